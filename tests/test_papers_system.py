@@ -71,6 +71,20 @@ def test_a_vowels_stack_survives_its_file_and_scores_as_the_golden_model_does(tm
     assert mistakes(model, test).mean() < 0.6
 
 
+def test_a_quartile_splits_the_tied_first_step_scores_of_every_speaker_alike():
+    train, _ = tasks.vowels()
+    stack = molund.vowels_system(train, [molund.Stage(54, 20, 20)] * 3, rng()).models
+    spec = reseeded(stack[2], 1).spec
+    inputs = train.samples
+    for depth in range(2):
+        inputs = host.relay(
+            spec, depth, host.layer_scores(spec, depth, stack[2].parameters[depth], inputs), train.samples
+        )
+    first_steps = np.array([case[:9, 0] for case in inputs])
+    below = np.ma.array(first_steps < codes.quantiles(inputs, range(9), 4)[0], mask=train.targets[:, 0]).mean(axis=0)
+    assert 0.1 < below.min() and below.max() < 0.6
+
+
 def test_a_later_layer_is_fitted_to_the_bits_that_the_layer_below_predicts():
     examples = tasks.five_bit(5)
     system = molund.memory_system(examples, [molund.Stage(90, 4, 8)], rng())

@@ -177,6 +177,7 @@ OTHER_READINGS = (
     replace(RESERVOIRS[8], train_cases=5000),
     replace(RESERVOIRS[4], reading=""),
     replace(RESERVOIRS[6], reading=""),
+    replace(RESERVOIRS[1], train_cases=240),
 )
 # Each baseline with its published false bits.
 BASELINES = {

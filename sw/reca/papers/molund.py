@@ -51,7 +51,11 @@ def memory_system(
 
 
 def vowels_system(examples: tasks.Examples, stages: Sequence[Stage], rng: Generator) -> System:
-    """A classifier with Input-to-All. Its first layer takes snapshots and its last joins them."""
+    """A classifier with Input-to-All. Its first layer takes snapshots and its last joins them.
+
+    A first step has no random bits, so its scores are fitted exactly, and a quartile falls among these ties. In the
+    thesis, floating-point error splits them at random. Here the error of narrow weights does, once it is unbiased.
+    """
     system = System(examples, draw_seed(rng), free_running=True, input_to_all=True, recompute=True)
     channels, outputs = examples.samples.channels, len(examples.classes)
     cuts = codes.quantiles(examples.samples, range(channels), 5)
@@ -60,11 +64,14 @@ def vowels_system(examples: tasks.Examples, stages: Sequence[Stage], rng: Genera
         code = codes.gray(range(len(below), len(below) + channels), cuts)
         if depth:
             code += codes.gray(below, codes.quantiles(system.inputs, below, 4))
+        last = depth == len(stages) - 1
         system.add(
             permuted(code, copies, rng),
             Reservoir(rule=rule, iterations=iterations, insertion="add"),
             snapshots=0 if depth else SNAPSHOTS,
-            joined=depth == len(stages) - 1,
+            joined=last,
+            weight_bits=16 if last else 8,
+            unbiased=not last,
         )
     return system
 

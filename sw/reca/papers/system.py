@@ -68,11 +68,13 @@ class System:
         joined: bool = False,
         fitted: np.ndarray | None = None,
         weight_bits: int = 16,
+        unbiased: bool = False,
     ) -> Model:
         """Train one more layer, and return the stack up to it.
 
         The layer answers at every step, or at `snapshots` evenly spaced ones. If `joined`, the features of those
         steps stand side by side and give one answer per case. `fitted`, a (cases, steps) mask, fits only some steps.
+        If `unbiased`, the biases take up the mean error that rounding the weights leaves on the fitted rows.
         """
         examples, inputs, depth = self.examples, self.inputs, len(self.models)
         cases, answers, outputs = examples.targets.shape
@@ -104,10 +106,20 @@ class System:
         stride = features.shape[1] * 64
         count = (readout.banks - 1) * stride + layer.features
         features = features.reshape(cases, -1) if joined else features
-        weights, biases = fit(Rows(features, count, targets if at is None else targets[at], examples.task))
-        weights = np.pad(weights, ((0, -count % stride), (0, 0))).reshape(-1, stride, outputs)[:, : layer.features]
-        biases = np.tile(centred(biases, examples.task) / readout.banks, (readout.banks, 1))
+        rows = Rows(features, count, targets if at is None else targets[at], examples.task)
+
+        def banked(values: np.ndarray) -> np.ndarray:
+            return np.pad(values, ((0, -count % stride), (0, 0))).reshape(readout.banks, stride, -1)[
+                :, : layer.features
+            ]
+
+        weights, biases = fit(rows)
+        weights, biases = banked(weights), np.tile(centred(biases, examples.task) / readout.banks, (readout.banks, 1))
         rounded = round_readout(layer, weights, biases)
+        if unbiased:
+            means = banked(rows.combined(np.full((len(features), 1), 1 / len(features))))
+            errors = weights - rounded.weights * rounded.unit
+            rounded = round_readout(layer, weights, biases + (means * errors).sum(axis=1))
 
         below = self.models[-1].parameters if depth else ()
         model = Model(
