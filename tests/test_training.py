@@ -11,7 +11,7 @@ from reca.errors import RecaError
 from reca.geometry import Sliced
 from reca.samples import to_samples
 from reca.training import Recipe, readout, split, train, with_weight_bits, without_automaton
-from training_data import recording, run, scored, stream, waves
+from training_data import recording, run, scored, settled_error, stream, waves
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -40,6 +40,7 @@ def test_a_seed_gives_one_model_and_another_seed_another():
         {"encoder": "light"},
         {"encoder": "delays"},
         {"encoder": "learned"},
+        {"encoder": "projections"},
         {"iterations": 0},
         {"iterations": 3, "rule": 90},
         {"segments": 5},
@@ -260,7 +261,7 @@ def test_a_forecaster_learns_a_product_of_past_inputs_as_the_golden_model_comput
     training, test = split(as_dataset(x, x * np.roll(x, 7) + np.roll(x, 2), regression=True, per_step=True))
     model = train(training, Recipe(width=256))
     assert scored(model, test).rmse < 0.2 * test.labels.std()
-    assert model.training.figures["held_out_rmse"] == pytest.approx(scored(model, test).rmse, rel=0.5)
+    assert model.training.figures["held_out_rmse"] == pytest.approx(settled_error(model, test), rel=0.5)
     assert (golden.run(model, to_samples(model, test)).scores == run(model, test).scores).all()
 
 
@@ -287,7 +288,7 @@ def test_a_window_too_long_for_the_recording_is_refused(window, message):
 
 @pytest.mark.parametrize(("rows", "span"), [(30, 4), (1_000, 4), (1_003, 1), (100_000, 16)])
 def test_no_window_that_is_fitted_overlaps_one_that_chooses_the_penalty(rows, span):
-    validating, fitting = readout._validation_rows(rows, span)
+    validating, fitting = readout.validation_rows(rows, span)
     assert not (np.convolve(validating, np.ones(2 * span - 1), "same") * fitting).any()
     assert fitting.mean() > 0.5 > validating.mean() > 0
 

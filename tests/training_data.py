@@ -32,3 +32,9 @@ def run(model, dataset):
 
 def scored(model, dataset):
     return scoring.score(model, dataset, run(model, dataset))
+
+
+def settled_error(model, dataset):
+    """The RMSE on one recording, without its first steps, whose past the model has not seen."""
+    score = scored(model, dataset)
+    return np.sqrt(np.mean((score.predictions - score.targets)[8:] ** 2))

@@ -51,4 +51,7 @@ class Cases:
         return Cases(values, self.lengths[start:stop], self.channels)
 
     def take(self, indices: Iterable[int]) -> "Cases":
-        return Cases.of(self[index] for index in indices)
+        chosen = np.fromiter(indices, np.int64)
+        starts, stops = (self.starts[[chosen, chosen + 1]] * self.channels).tolist()
+        blocks = [self.values[start:stop] for start, stop in zip(starts, stops, strict=True)]
+        return Cases(np.concatenate(blocks), self.lengths[chosen], self.channels)

@@ -12,3 +12,8 @@ class CheckFailed(RuntimeError):
 def require_range(name: str, value: int, lowest: int, highest: int) -> None:
     if not lowest <= value <= highest:
         raise RecaError(f"{name} must be from {lowest:,} to {highest:,}, not {value:,}")
+
+
+def require_positive(name: str, value: float | None) -> None:
+    if value is not None and not 0 < value < float("inf"):
+        raise RecaError(f"{name} must be a positive number, not {value:g}")

@@ -10,7 +10,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import sparse, special
-from sklearn import metrics
 from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
@@ -177,7 +176,7 @@ class ReCAClassifier(ClassifierMixin, _Predictor):
     def _logits(self, X: Any) -> np.ndarray:
         dataset = self._dataset(X)
         readout = self.model_.spec.readout
-        steps = readout.hop * readout.span or readout.snapshots or (1 if readout.average else None)
+        steps = readout.window or readout.snapshots or (1 if readout.average else None)
         return self._run(dataset).scores * np.array(self.model_.output.gain) / (steps or dataset.cases.lengths[:, None])
 
 
@@ -202,8 +201,10 @@ class ReCARegressor(RegressorMixin, _Predictor):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared. A window is held to the target of its last step."""
+        from sklearn.metrics import r2_score  # slow to import
+
         scored = self._scored(X, y, regression=True)
-        return float(metrics.r2_score(scored.targets, scored.predictions, sample_weight=sample_weight))
+        return float(r2_score(scored.targets, scored.predictions, sample_weight=sample_weight))
 
 
 class ReCATransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Reservoir):
@@ -247,7 +248,7 @@ def load_model(path: str | PathLike[str]) -> ReCAClassifier | ReCARegressor:
         signal_bits=layer.encoder.signal_bits,
         weight_bits=readout.weight_bits,
         per_step=bool(readout.hop),
-        window=readout.hop * readout.span or None,
+        window=readout.window or None,
         hop=readout.hop or None,
         random_state=model.training.seed,
     )._adopt(model)

@@ -92,7 +92,7 @@ def read_out(readout: Readout, parameters: Parameters, features: np.ndarray) -> 
     )
     if not readout.hop:
         return sums.sum(axis=0, keepdims=True) // (len(steps) if readout.average else 1)
-    window = readout.hop * readout.span
+    window = readout.window
     rows = [sums[end - window : end].sum(axis=0) for end in range(window, len(steps) + 1, readout.hop)]
     return np.array(rows, np.int64).reshape(-1, readout.outputs)
 

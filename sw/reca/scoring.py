@@ -58,9 +58,7 @@ def targets(spec: Spec, dataset: Dataset) -> np.ndarray:
 def score(model: Model, dataset: Dataset, result: Result) -> Score:
     expected, predictions = targets(model.spec, dataset), model.predictions(result)
     if not len(expected):
-        raise RecaError(
-            f"no case is as long as the window of {model.spec.readout.hop * model.spec.readout.span:,} steps"
-        )
+        raise RecaError(f"no case is as long as the window of {model.spec.readout.window:,} steps")
     if model.task == "class":
         return _score_classes(model, expected, predictions, result.best)
     try:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from reca.parallel import Pool
 from reca.progress import Progress, quiet
 from reca.samples import to_samples
 from reca.training import Fits, Recipe
-from reca.training.recipe import EncoderName
 
 # A value that stands here twice is drawn twice as often.
 SPACE: dict[str, tuple[Any, ...]] = {
@@ -24,7 +23,7 @@ SPACE: dict[str, tuple[Any, ...]] = {
     "width": (128, 256, 512, 1_024, 2_048),
     "iterations": (1, 2, 2, 3, 4),
     "insertion": ("overwrite",) * 14 + ("xor", "add", "or"),
-    "encoder": get_args(EncoderName),
+    "encoder": ("scales", "light", "delays", "learned"),
     "segments": (1, 2, 2, 4),
     "weight_bits": (4, 6, 8),
 }
@@ -70,7 +69,8 @@ def search(
     # Data that cannot be trained on or split is refused here, before any worker starts.
     training.train(training.split(dataset, HELD_OUT)[0], recipe, progress=progress)
     # A model does not tell which encoder training chose to suit the board, so each is tried.
-    plain = [replace(recipe, encoder=name) for name in SPACE["encoder"]] if fits and not recipe.encoder else [recipe]
+    encoders = _space(dataset, (), bool(fits))["encoder"]
+    plain = [replace(recipe, encoder=name) for name in encoders] if fits and not recipe.encoder else [recipe]
     drawn = draw_candidates(plain, _space(dataset, fixed, bool(fits)), candidates, np.random.default_rng(seed))
     sizes = pool.map(size, drawn, dataset, seed, fits, luts, activity="Sizing the designs", progress=progress)
     origins: dict[Recipe, Recipe] = {}
@@ -163,6 +163,8 @@ def _space(dataset: Dataset, fixed: Collection[str], for_board: bool) -> dict[st
         space["weight_bits"] = REGRESSION_WEIGHT_BITS
     if dataset.per_step:
         del space["segments"]
+    if dataset.per_step and dataset.regression:
+        space["encoder"] += ("projections",)
     if for_board:  # half the time, the widest that fits
         space["width"] += (None,) * len(space["width"])
     return {name: values for name, values in space.items() if name not in fixed}

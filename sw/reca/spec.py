@@ -156,6 +156,11 @@ class Readout:
             raise RecaError("snapshots do not go with boundaries, average, a span or a hop above 1")
 
     @property
+    def window(self) -> int:
+        """The steps that a sliding row sums; 0 if a row is a whole case."""
+        return self.hop * self.span
+
+    @property
     def banks(self) -> int:
         return 1 if self.hop else self.snapshots or len(self.boundaries) + 1
 
@@ -272,7 +277,7 @@ class Spec:
         """The signed width that holds the worst case, so that no sum can overflow."""
         layer = self.layers[index]
         readout = layer.readout
-        steps = readout.hop * readout.span or readout.snapshots or self.max_steps
+        steps = readout.window or readout.snapshots or self.max_steps
         per_step = (layer.features << (readout.weight_bits - 1)) + (1 << (layer.bias_bits - 1))
         return (steps * per_step - 1).bit_length() + 1
 

@@ -14,7 +14,7 @@ from reca.boards.parts import Resources
 from reca.boards.pll import Pll
 from reca.boards.report import BuildReport
 from reca.boards.top import Top
-from reca.errors import CheckFailed, RecaError
+from reca.errors import CheckFailed, RecaError, require_positive
 from reca.geometry import Geometry
 from reca.hw.device import Device
 from reca.model import Model
@@ -42,7 +42,7 @@ def build(
     """
     spec, lengths = model.spec, model.typical_lengths
     rate = model.training.rate if rate is None else rate
-    fitting.check_rate(rate)
+    require_positive("the rate", rate)
     geometry = _geometry(model, lengths, board, rate)
     clocks_per_step = fitting.clocks_per_step(spec, geometry, lengths)
     allowed = _allowed_plls(board, clock_mhz, rate, fitting.planned_clocks(spec, geometry, lengths))

@@ -14,7 +14,7 @@ from reca.boards.board import Board
 from reca.boards.clocks import usual_pll
 from reca.boards.estimation import estimate
 from reca.boards.parts import Resources
-from reca.errors import RecaError
+from reca.errors import require_positive
 from reca.geometry import Geometry, Sliced, Unrolled
 from reca.spec import Spec
 
@@ -57,7 +57,7 @@ class _Cost(NamedTuple):
 
 def choose_geometry(spec: Spec, lengths: np.ndarray, board: Board, rate: float | None = None) -> Geometry | None:
     """The fastest geometry that safely fits, or the smallest that sustains `rate` steps per second; None if none."""
-    check_rate(rate)
+    require_positive("the rate", rate)
     capacity = board.part.capacity
     budget = replace(capacity, luts=int(capacity.luts * SAFE_FILL[board.part.family]))
     options = {
@@ -101,11 +101,6 @@ def planned_clocks(spec: Spec, geometry: Geometry, lengths: np.ndarray) -> float
     """Per step, for a rate that must hold on new data, whose cases may be shorter and so be weighed more often."""
     shorter = np.maximum((lengths * (1 - LENGTH_MARGIN)).astype(np.int64), spec.min_steps)
     return max(clocks_per_step(spec, geometry, each) for each in (lengths, shorter))
-
-
-def check_rate(rate: float | None) -> None:
-    if rate is not None and not 0 < rate < math.inf:
-        raise RecaError(f"the rate must be a positive number of steps per second, not {rate:g}")
 
 
 def _fill(cost: _Cost, budget: Resources) -> float:

@@ -35,7 +35,7 @@ def write_bench(
 def made_up_samples(spec: Spec) -> Cases:
     """Seeded random cases of several amplitudes. The first is long enough to give a row and to reach every bank."""
     readout = spec.readout
-    needed = max(spec.min_steps, readout.hop * readout.span, max(readout.boundaries, default=0) + 1)
+    needed = max(spec.min_steps, readout.window, max(readout.boundaries, default=0) + 1)
     lengths = [needed + MADE_UP_STEPS] + [spec.min_steps + MADE_UP_STEPS] * (MADE_UP_CASES - 1)
     if spec.snapshots or not readout.hop:
         lengths = [min(length, spec.max_steps) for length in lengths]

@@ -1,11 +1,10 @@
 """What a board can hold and keep up with, in the form that training and search take."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from reca.cli.options import BoardName, Rate
-from reca.errors import RecaError
+from reca.errors import RecaError, require_positive
 from reca.progress import Progress
 
 if TYPE_CHECKING:
@@ -66,8 +65,3 @@ class Budget:
         from reca.boards import choose_geometry, find_board
 
         return choose_geometry(spec, lengths, find_board(str(self.board)), self.rate)
-
-
-def require_positive(option: str, value: float | None) -> None:
-    if value is not None and not 0 < value < math.inf:
-        raise RecaError(f"{option} must be a positive number, not {value:g}")

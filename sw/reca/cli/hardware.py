@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from reca.cli.budget import require_positive
 from reca.cli.options import BoardName, Columns, Json, ModelFile, OutputFolder, Rate
 from reca.cli.outputs import output_folder, spare
 from reca.cli.terminal import note, print_figures, print_json, printable, progress_bars
-from reca.errors import RecaError
+from reca.errors import RecaError, require_positive
 
 if TYPE_CHECKING:
     from reca.geometry import Geometry

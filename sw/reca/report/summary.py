@@ -28,7 +28,7 @@ def model_figures(model: Model) -> dict[str, Any]:
         for layer in spec.layers
     ]
     by_key = {key: tuple(layer[key] for layer in layers) for key in layers[0]}
-    pooling = {"window": readout.hop * readout.span, "hop": readout.hop} if readout.hop else {"segments": readout.banks}
+    pooling = {"window": readout.window, "hop": readout.hop} if readout.hop else {"segments": readout.banks}
     return {
         "task": _TASKS[model.task],
         "classes": model.classes or None,

@@ -48,18 +48,28 @@ def quantiles(values: np.ndarray, wiring: np.ndarray, levels: np.ndarray, signal
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """Signals to choose from, each with its share of the cells and its `sorted_values` at 16 bits."""
+    """Signals to choose from, each with its share of the cells and its `sorted_values` at 16 bits.
+
+    `error` is the held-out mean squared error of the fit that set the shares, if one did.
+    """
 
     signals: list[Signal]
     shares: np.ndarray
     values: np.ndarray
     sample_bits: int
+    error: float = np.inf
 
     @classmethod
     def of(cls, menu: Menu, samples: Cases, sample_bits: int, count: int, rng: np.random.Generator) -> "Pool":
         signals = [shape.signal(sample_bits) for shape in menu]
         spec = bare_spec(samples, sample_bits, signals, 1, Readout(outputs=1))
         return cls(signals, np.array(list(menu.values())), sorted_values(spec, samples, count, rng), sample_bits)
+
+    def at_levels(self, levels: np.ndarray) -> "Pool":
+        """Thresholds then lie evenly from each to the next of these (signals, knots) rising quantile levels."""
+        even, knots = (np.linspace(0, 1, each.shape[1]) for each in (self.values, levels))
+        rows = [np.interp(even, knots, np.interp(at, even, row)) for at, row in zip(levels, self.values, strict=True)]
+        return replace(self, values=np.rint(rows).astype(np.int32))
 
     def draw(
         self, width: int, groups: int, signal_bits: int, rng: np.random.Generator

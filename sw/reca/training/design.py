@@ -10,11 +10,11 @@ from reca.cases import Cases
 from reca.errors import RecaError
 from reca.model import Affine
 from reca.samples import quantise
-from reca.spec import Layer, Readout, Reservoir, Spec
-from reca.training import ridge, signals
+from reca.spec import Layer, Readout, Reservoir, Spec, Term
+from reca.training import pursuit, ridge, signals
 from reca.training.cells import Pool, bare_spec, quantiles
 from reca.training.problem import Problem, fit_scaling
-from reca.training.readout import Fitted, fit_readout, rates_of
+from reca.training.readout import Fitted, fit_readout, rates_of, settled_rows
 from reca.training.recipe import Recipe
 
 SEGMENTS = 3
@@ -26,6 +26,7 @@ TRIAL_ROWS = 2_048
 SURVEY_LEVELS = np.array([0.08, 0.35, 0.65, 0.92])
 PILOT = Recipe(width=512, signals=256, iterations=1, signal_bits=16, weight_bits=16)
 PILOTS = 5
+PURSUIT_ROWS = 3_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,14 +64,21 @@ class Designer:
 
     def draft(self, recipe: Recipe) -> Draft:
         """The recipe names its encoder, its width and its numbers of bits."""
+        return self._draft(recipe, *self._pool_for(recipe))
+
+    def expected_error(self, recipe: Recipe) -> float:
+        """For a value per step: the mean squared error that choosing the signals has shown, at its own width."""
+        return self._pool_for(recipe)[1].error
+
+    def trial(self, draft: Draft) -> Fitted:
+        return fit_readout(self.trial_sample, draft.spec, draft.scaling, draft.thresholds, self.seed)
+
+    def _pool_for(self, recipe: Recipe) -> tuple[Affine, Pool]:
         assert recipe.encoder and recipe.sample_bits
         key = recipe.encoder, recipe.sample_bits
         if key not in self._pools:
             self._pools[key] = self._pool(*key)
-        return self._draft(recipe, *self._pools[key])
-
-    def trial(self, draft: Draft) -> Fitted:
-        return fit_readout(self.trial_sample, draft.spec, draft.scaling, draft.thresholds, self.seed)
+        return self._pools[key]
 
     def _draft(self, recipe: Recipe, scaling: Affine, pool: Pool) -> Draft:
         assert recipe.signal_bits and recipe.weight_bits and recipe.width
@@ -81,7 +89,8 @@ class Designer:
         groups = min(groups, 2 * MOST_GROUPS if self.window == 1 else MOST_GROUPS)
         used, encoder, thresholds = pool.draw(recipe.width, recipe.signals or groups, recipe.signal_bits, self.rng)
         plain = recipe.width <= NARROW or self.window == 1
-        iterations = (1 if plain else 2) if recipe.iterations is None else recipe.iterations
+        usual = 0 if recipe.encoder == "projections" else 1 if plain else 2
+        iterations = usual if recipe.iterations is None else recipe.iterations
         reservoir = Reservoir(
             rule=recipe.rule, iterations=iterations, first_row=int(iterations > 1), insertion=recipe.insertion
         )
@@ -107,10 +116,12 @@ class Designer:
     def _pool(self, encoder: str, sample_bits: int) -> tuple[Affine, Pool]:
         scaling = fit_scaling(self.problem.cases, sample_bits, self.rng)
         samples = quantise(self.glance.cases, scaling, sample_bits)
+        if encoder == "projections":
+            return scaling, self._projections(samples, sample_bits)
         length = min(self.length, 128) if self.window == 1 else self.length
         menu = signals.MENUS[encoder](samples.channels, length, self.rng)
         if encoder == "learned":
-            for shape, share in self._learned(samples, sample_bits).items():
+            for shape, share in signals.learned(*self._recent(samples, sample_bits, 8 * TRIAL_ROWS)).items():
                 menu[shape] = menu.get(shape, 0) + share
         pool = Pool.of(menu, samples, sample_bits, quantile_steps(self.window), self.rng)
         if self.window != 1:
@@ -119,27 +130,43 @@ class Designer:
             return scaling, replace(pool, shares=pool.shares * relevance)
         # At a single step, a signal can matter much and yet show no tie to the target by itself.
         for _ in range(PILOTS if np.ptp(np.asarray(self.problem.data.labels)) else 0):
-            pool = replace(pool, shares=self._proven_shares(scaling, pool))
+            pool = self._piloted(scaling, pool)
         return scaling, pool
 
-    def _proven_shares(self, scaling: Affine, pool: Pool) -> np.ndarray:
-        """Shares in proportion to the size of the steps that each signal's cells take in a narrow fit."""
+    def _piloted(self, scaling: Affine, pool: Pool) -> Pool:
+        """With shares in proportion to the size of the steps that each signal's cells take in a narrow fit."""
         draft = self._draft(PILOT, scaling, pool)
-        layer = draft.spec.layers[0]
+        layer, fitted = draft.spec.layers[0], self.trial(draft)
         wiring, size = draft.used[list(layer.encoder.wiring)], len(pool.shares)
         cells = np.bincount(wiring, minlength=size)
-        proven = np.sqrt(cells * np.bincount(wiring, _worth(layer, self.trial(draft)), size))
+        proven = np.sqrt(cells * np.bincount(wiring, _worth(layer, fitted), size))
+        pool = replace(pool, error=fitted.probe.loss(fitted.held_out))
         if not proven.any():
-            return pool.shares
-        return np.where(cells, proven * (pool.shares[draft.used].sum() / proven.sum()), pool.shares)
+            return pool
+        return replace(
+            pool, shares=np.where(cells, proven * (pool.shares[draft.used].sum() / proven.sum()), pool.shares)
+        )
 
-    def _learned(self, samples: Cases, sample_bits: int) -> signals.Menu:
+    def _recent(self, samples: Cases, sample_bits: int, rows: int) -> tuple[list[Term], np.ndarray, np.ndarray]:
+        """Recent samples as terms, their values at up to `rows` steps, and the targets there."""
         terms = signals.recent_terms(samples.channels, self.length)
         measured = [signals.Shape((term,)).signal(sample_bits) for term in terms]
         spec = bare_spec(samples, sample_bits, measured, 1, Readout(outputs=1, hop=1))
-        at = np.sort(self.rng.choice(samples.steps, min(samples.steps, 8 * TRIAL_ROWS), replace=False))
+        steps = np.flatnonzero(settled_rows(spec, samples))
+        at = np.sort(self.rng.choice(steps, min(len(steps), rows), replace=False))
         targets = self.glance.targets(self.glance.row_labels(spec)[at])[0]
-        return signals.learned(terms, host.signals(spec, 0, samples, at).astype(float), targets)
+        return terms, host.signals(spec, 0, samples, at).astype(float), targets
+
+    def _projections(self, samples: Cases, sample_bits: int) -> Pool:
+        terms, values, targets = self._recent(samples, sample_bits, PURSUIT_ROWS)
+        slopes, curved, _ = signals.Directions.of(values, targets, pursuit.FLOOR)
+        found, error = pursuit.pursue(values, targets, np.vstack([slopes[:4], curved[:8]]))
+        covariance = np.atleast_2d(np.cov(values.T))
+        shapes = {each: signals.closely_weighted(terms, each.weights, covariance) for each in found}
+        menu = signals.menu(*((each.share, [shape]) for each, shape in shapes.items()))
+        pool = Pool.of(menu, samples, sample_bits, quantile_steps(1), self.rng)
+        levels = {shape: each.levels for each, shape in shapes.items()}
+        return replace(pool.at_levels(np.array(list(levels.values()))), error=error)
 
     def _relevance(self, pool: Pool, samples: Cases) -> np.ndarray:
         """For each signal, how much of the variance of a few cells' rates the targets explain."""

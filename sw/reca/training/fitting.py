@@ -60,6 +60,8 @@ def train(
 def without_automaton(model: Model, dataset: Dataset, *, balanced: bool = False) -> Model:
     """The baseline: as many features from the same signals, each a comparison and nothing more."""
     problem, layer = _problem_for(model, dataset, balanced), model.spec.layers[0]
+    if layer.memoryless and not layer.reservoir.iterations:
+        return model
     encoder = replace(layer.encoder, wiring=layer.encoder.wiring * layer.reservoir.rows)
     spec = _with_layer(model.spec, encoder=encoder, reservoir=Reservoir(iterations=0, first_row=0))
     return _retrain(problem, spec, model, model.training.seed or 0, quiet)
@@ -95,7 +97,7 @@ def _problem_for(
         raise RecaError(f"the model predicts a {model.task}, and the data's labels are of the other kind")
     spec.check_lengths(cases.lengths)
     if not spec.rows(cases.lengths).any():
-        raise RecaError(f"no case is as long as the window of {_window(spec):,} steps")
+        raise RecaError(f"no case is as long as the window of {spec.readout.window:,} steps")
     problem = Problem.of(replace(dataset, cases=cases, channel_names=names), balanced, class_weights)
     if problem.outputs != spec.readout.outputs:
         kind = "classes" if problem.classes else "targets"
@@ -103,12 +105,8 @@ def _problem_for(
     return problem
 
 
-def _window(spec: Spec) -> int:
-    return spec.readout.hop * spec.readout.span
-
-
 def _retrain(problem: Problem, spec: Spec, earlier: Model, seed: int, progress: Progress) -> Model:
-    rng, encoder, window = np.random.default_rng(seed), spec.layers[0].encoder, _window(spec) or None
+    rng, encoder, window = np.random.default_rng(seed), spec.layers[0].encoder, spec.readout.window or None
     scaling = fit_scaling(problem.cases, spec.sample_bits, rng)
     samples = quantise(problem.sample(ridge.PROBE_ROWS, window, rng).cases, scaling, spec.sample_bits)
     wiring, values = np.array(encoder.wiring), sorted_values(spec, samples, quantile_steps(window), rng)
@@ -135,7 +133,7 @@ def _model(
     else:
         errors = (fitted.held_out - targets) * (gains / gains.max())
         figures = {"held_out_rmse": float(np.sqrt(np.mean(errors**2)) * gains.max())}
-        gains = gains / (_window(spec) or 1)
+        gains = gains / (spec.readout.window or 1)
     lengths, sizes = np.unique(problem.cases.lengths, return_counts=True)
     return Model(
         spec=spec,

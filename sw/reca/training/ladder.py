@@ -11,6 +11,7 @@ from reca.errors import RecaError
 from reca.geometry import Geometry
 from reca.progress import Progress
 from reca.spec import Spec
+from reca.training import pursuit
 from reca.training.calibration import calibrate
 from reca.training.design import Designer, Draft
 from reca.training.problem import Problem
@@ -22,10 +23,12 @@ Fits = Callable[[Spec, np.ndarray], Geometry | None]
 
 WIDTH = 1_024
 FORECAST_WIDTH = 2_048
-WIDTHS = 8, 16, 32, 64, 96, 128, 160, 192, 224, 256, 320, 384, 512, 640, 768, 1_024, 1_536, 2_048
+WIDTHS = 8, 16, 32, 64, 96, 128, 160, 192, 224, 256, 320, 384, 512, 640, 768, 1_024, 1_536, 2_048, 3_072, 4_096
 # The bits of a sample, a signal, a class's weight and a value's weight, from generous to thrifty.
 PRECISIONS = (16, 16, 8, 16), (12, 8, 8, 12), (10, 8, 4, 8)
 DRAWS = 4
+PILOT_GAIN = 9
+"""A ring of full width can have this many times less squared error than the pilot fits."""
 
 
 def choose(designer: Designer, recipe: Recipe, fits: Fits | None, progress: Progress) -> Draft:
@@ -33,10 +36,7 @@ def choose(designer: Designer, recipe: Recipe, fits: Fits | None, progress: Prog
         return fits is None or fits(draft.spec, designer.problem.cases.lengths) is not None
 
     progress("Choosing signals", 0, 1)
-    forecasting = designer.window == 1 and not designer.problem.classes
-    usual = _precise(designer, recipe, 0).filled(
-        width=FORECAST_WIDTH if forecasting else WIDTH, encoder="learned" if designer.window == 1 else "scales"
-    )
+    usual = _usual(designer, _precise(designer, recipe, 0))
     draft = designer.draft(usual)
     if fitting(draft):
         return draft
@@ -52,6 +52,21 @@ def unfitted(dataset: Dataset, recipe: Recipe, seed: int) -> Draft:
     designer = Designer(Problem.of(blank, False, None), recipe.window or (1 if dataset.per_step else None), seed)
     encoder = "delays" if designer.window == 1 else "scales"
     return designer.draft(_precise(designer, recipe, 0).filled(width=WIDTH, encoder=encoder))
+
+
+def _usual(designer: Designer, recipe: Recipe) -> Recipe:
+    if designer.window != 1:
+        return recipe.filled(width=WIDTH, encoder="scales")
+    if designer.problem.classes:
+        return recipe.filled(width=WIDTH, encoder="learned")
+    learned = recipe.filled(width=FORECAST_WIDTH, encoder="learned")
+    projections = recipe.filled(width=pursuit.CELLS, encoder="projections")
+    # Projections come with no automaton, so they are not offered to a user who has asked for one.
+    plain = (recipe.rule, recipe.insertion) == (Recipe.rule, Recipe.insertion) and not recipe.iterations
+    if recipe.encoder or recipe.signals or not plain:
+        return projections if recipe.encoder == "projections" else learned
+    smooth = designer.expected_error(learned) > PILOT_GAIN * designer.expected_error(projections)
+    return projections if smooth else learned
 
 
 def _precise(designer: Designer, recipe: Recipe, level: int) -> Recipe:

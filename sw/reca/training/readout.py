@@ -163,7 +163,7 @@ def _fit_cases(
     return standard.fitted(ridge.fit_dual(first, products) if few else ridge.fit(blocks()), probe.features)
 
 
-def _validation_rows(rows: int, span: int) -> tuple[np.ndarray, np.ndarray]:
+def validation_rows(rows: int, span: int) -> tuple[np.ndarray, np.ndarray]:
     """Masks of evenly spaced stretches to validate on, and of the rows whose windows overlap none of theirs."""
     stretches = np.clip(rows // (25 * span), 1, VALIDATION_STRETCHES)
     period, size = rows // stretches, min(rows // 5, VALIDATION_ROWS) // stretches
@@ -173,7 +173,7 @@ def _validation_rows(rows: int, span: int) -> tuple[np.ndarray, np.ndarray]:
     return (ahead < size), apart
 
 
-def _settled_rows(spec: Spec, cases: Cases) -> np.ndarray:
+def settled_rows(spec: Spec, cases: Cases) -> np.ndarray:
     """All but the first rows of a few long recordings, whose signals look back on a past that is made up."""
     reach = max(term.delay + signal.window for signal in spec.layers[0].encoder.signals for term in signal.terms)
     rows = spec.rows(cases.lengths)
@@ -184,9 +184,9 @@ def _settled_rows(spec: Spec, cases: Cases) -> np.ndarray:
 def _fit_windows(
     problem: Problem, spec: Spec, scaling: Affine, thresholds: np.ndarray, rng: np.random.Generator, progress: Progress
 ) -> Fitted:
-    labels, window = problem.row_labels(spec), spec.readout.hop * spec.readout.span
-    validating, fitting = _validation_rows(len(labels), spec.readout.span)
-    settled = _settled_rows(spec, problem.cases)
+    labels, window = problem.row_labels(spec), spec.readout.window
+    validating, fitting = validation_rows(len(labels), spec.readout.span)
+    settled = settled_rows(spec, problem.cases)
     validating, fitting = validating & settled, fitting & settled
     if not (validating.any() and fitting.any()):
         raise RecaError(f"the data has {len(labels):,} windows of {window:,} steps, too few to train on")

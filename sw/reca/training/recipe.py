@@ -8,7 +8,7 @@ from reca import limits
 from reca.errors import RecaError, require_range
 from reca.spec import Insertion, Reservoir
 
-EncoderName = Literal["scales", "light", "delays", "learned"]
+EncoderName = Literal["scales", "light", "delays", "learned", "projections"]
 
 _RANGES = {
     "width": (1, limits.MAX_WIDTH),

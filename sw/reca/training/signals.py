@@ -81,23 +81,37 @@ def recent_terms(channels: int, length: int) -> list[Term]:
     return [Term(channel, delay) for delay in DELAYS if delay < length for channel in range(channels)][:LEARNED_TERMS]
 
 
-def learned(terms: list[Term], values: np.ndarray, targets: np.ndarray) -> Menu:
-    """Weighted sums of `terms`, whose (rows, terms) `values` are given: the linear predictor of each target, and the
-    directions in which its error curves most (the principal Hessian directions of Li, 1992).
+class Directions(NamedTuple):
+    """(sums, terms) weights: of the linear predictor of each target, and of the directions in which its error curves
+    most (the principal Hessian directions of Li, 1992), the strongest first.
     """
-    values, targets = values - values.mean(axis=0), targets - targets.mean(axis=0)
-    variances, axes = np.linalg.eigh(values.T @ values / len(values))
-    whitening = axes / np.sqrt(variances.clip(0) + 0.01 * variances.mean() + 1e-9)
-    white = values @ whitening
-    slopes = white.T @ targets / len(values)
-    errors = (targets - white @ slopes).T[: limits.MAX_TERMS]
-    curvatures, directions = np.linalg.eigh([(white.T * error) @ white for error in errors])
-    strengths = np.abs(curvatures).reshape(-1)
-    strongest = np.argsort(-strengths, kind="stable")[:CURVED_DIRECTIONS]
-    curved = np.concatenate(directions.transpose(0, 2, 1))[strongest] @ whitening.T
-    shares = 0.5 * strengths[strongest] / (strengths[strongest].sum() or 1)
+
+    slopes: np.ndarray
+    curved: np.ndarray
+    strengths: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, targets: np.ndarray, floor: float) -> "Directions":
+        """From (rows, terms) `values`. A sum with less than `floor` times their mean variance is played down."""
+        values, targets = values - values.mean(axis=0), targets - targets.mean(axis=0)
+        variances, axes = np.linalg.eigh(values.T @ values / len(values))
+        whitening = axes / np.sqrt(variances.clip(0) + floor * variances.mean() + 1e-9)
+        white = values @ whitening
+        slopes = white.T @ targets / len(values)
+        errors = (targets - white @ slopes).T[: limits.MAX_TERMS]
+        curvatures, directions = np.linalg.eigh([(white.T * error) @ white for error in errors])
+        strengths = np.abs(curvatures).reshape(-1)
+        strongest = np.argsort(-strengths, kind="stable")[:CURVED_DIRECTIONS]
+        curved = np.concatenate(directions.transpose(0, 2, 1))[strongest] @ whitening.T
+        return cls((whitening @ slopes).T, curved, strengths[strongest])
+
+
+def learned(terms: list[Term], values: np.ndarray, targets: np.ndarray) -> Menu:
+    """The `Directions` of `terms`, whose (rows, terms) `values` are given."""
+    slopes, curved, strengths = Directions.of(values, targets, 0.01)
+    shares = 0.5 * strengths / (strengths.sum() or 1)
     return menu(
-        (0.25, [shape for slope in (whitening @ slopes).T for shape in _weighted(terms, slope, 127)]),
+        (0.25, [shape for slope in slopes for shape in _weighted(terms, slope, 127)]),
         *((share, _weighted(terms, direction, 15)) for share, direction in zip(shares, curved, strict=True) if share),
     )
 
@@ -105,8 +119,20 @@ def learned(terms: list[Term], values: np.ndarray, targets: np.ndarray) -> Menu:
 def _weighted(terms: list[Term], weights: np.ndarray, largest: int) -> list[Shape]:
     if not weights.any():
         return []
-    integers = np.rint(weights / weights[np.abs(weights).argmax()] * largest).astype(int).tolist()
-    return [Shape(tuple(term._replace(weight=weight) for term, weight in zip(terms, integers, strict=True) if weight))]
+    return [_sum_of(terms, np.rint(weights / weights[np.abs(weights).argmax()] * largest))]
+
+
+def closely_weighted(terms: list[Term], weights: np.ndarray, covariance: np.ndarray) -> Shape:
+    """Each weight is rounded so as to cancel the error of those rounded before it (Babai's nearest plane)."""
+    wanted, integers = weights / np.abs(weights).max() * 240, np.zeros(len(terms))
+    factor = np.linalg.cholesky(covariance + (1e-6 * covariance.diagonal().mean() + 1e-9) * np.eye(len(terms))).T
+    for term in reversed(range(len(terms))):
+        integers[term] = np.rint(factor[term] @ (wanted - integers) / factor[term, term]).clip(-255, 255)
+    return _sum_of(terms, integers if integers.any() else np.rint(wanted))
+
+
+def _sum_of(terms: list[Term], integers: np.ndarray) -> Shape:
+    return Shape(tuple(term._replace(weight=int(n)) for term, n in zip(terms, integers, strict=True) if n))
 
 
 def _filters(taps: tuple[int, ...], smoothing: float, reach: int) -> Iterator[Shape]:
