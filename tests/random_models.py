@@ -4,7 +4,7 @@ import numpy as np
 
 from reca.cases import Cases
 from reca.geometry import Sliced, Unrolled
-from reca.model import Affine, Model, Parameters
+from reca.model import Affine, Model, Parameters, Scaling
 from reca.spec import UNWIRED, Encoder, Layer, Readout, Reservoir, Signal, Spec, Term, signed_range
 
 
@@ -102,7 +102,7 @@ def model_of(spec, parameters):
         spec=spec,
         parameters=tuple(parameters),
         task="class",
-        scaling=Affine.identity(spec.channels),
+        scaling=Scaling.identity(spec.channels),
         output=Affine.identity(outputs),
         classes=tuple(range(outputs)),
     )

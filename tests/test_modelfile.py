@@ -14,7 +14,7 @@ from random_models import random_geometry, random_model
 from reca import golden
 from reca.data import as_dataset
 from reca.errors import RecaError
-from reca.model import Affine, Training
+from reca.model import Scaling, Training
 from reca.modelfile import load_model, pack, save_model
 from reca.samples import to_samples
 
@@ -39,7 +39,7 @@ def edited(path, edit):
 def test_a_model_comes_back_whole(tmp_path, seed):
     rng = np.random.default_rng(seed)
     model = random_model(rng)
-    scaling = Affine(*map(tuple, rng.normal(size=(2, model.spec.channels))))
+    scaling = Scaling(*map(tuple, rng.random((2 + seed % 2, model.spec.channels))))
     training = Training(seed=seed, lengths=((3, 4),), figures={"a": rng.random()}, geometry=random_geometry(rng))
     loaded = load_model(saved(tmp_path, replace(model, scaling=scaling, training=training)))
     assert (loaded.spec, loaded.spec.fingerprint) == (model.spec, model.spec.fingerprint)
@@ -77,6 +77,11 @@ def test_a_file_of_format_1_still_gives_its_scores_and_fingerprint():
     assert (model.classes, model.channel_names) == (("walk", "Läufer", "1.0"), ("x", "y"))
 
 
+@pytest.mark.parametrize("name", ["format1.reca", "format2.reca"])
+def test_a_model_is_saved_in_the_oldest_format_that_holds_it(tmp_path, name):
+    assert saved(tmp_path, load_model(FIXTURES / name)).read_bytes() == (FIXTURES / name).read_bytes()
+
+
 def test_a_failed_save_leaves_the_old_file(tmp_path):
     before = saved(tmp_path).read_bytes()
     with pytest.raises(RecaError, match="cannot save this model"):
@@ -98,7 +103,8 @@ def test_every_changed_byte_and_every_cut_is_detected(tmp_path):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda document: document.update(format=2, spec="anything"), "has format 2.*upgrade reca"),
+        (lambda document: document.update(format=3, spec="anything"), "has format 3.*upgrade reca"),
+        (lambda document: document["scaling"].update(knee=[-1.0]), "not negative"),
         (lambda document: document.pop("scaling"), "missing required field `scaling`"),
         (lambda document: document["spec"]["layers"][0]["reservoir"].update(rule=256), "rule must be from 0 to 255"),
         (lambda document: document["spec"]["layers"][0]["readout"].update(outputs=3), "weights is missing or too"),

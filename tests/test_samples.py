@@ -3,7 +3,7 @@ import pytest
 
 from reca.cases import Cases
 from reca.errors import RecaError
-from reca.model import Affine
+from reca.model import Scaling
 from reca.samples import quantise
 
 NAN = np.nan
@@ -11,7 +11,7 @@ NAN = np.nan
 
 def samples_of(*cases, scaling=None, bits=8):
     readings = Cases.of(np.array(case, float) for case in cases)
-    return [case.tolist() for case in quantise(readings, scaling or Affine.identity(readings.channels), bits)]
+    return [case.tolist() for case in quantise(readings, scaling or Scaling.identity(readings.channels), bits)]
 
 
 def test_halves_round_to_even_and_extremes_saturate():
@@ -20,7 +20,7 @@ def test_halves_round_to_even_and_extremes_saturate():
 
 
 def test_each_channel_has_its_own_gain_and_offset():
-    assert samples_of([[1, 2], [1, 2]], [[3], [3]], scaling=Affine((2, -10), (1, 0.5))) == [
+    assert samples_of([[1, 2], [1, 2]], [[3], [3]], scaling=Scaling((2, -10), (1, 0.5))) == [
         [[0, 2], [-5, -15]],
         [[4], [-25]],
     ]
@@ -31,7 +31,7 @@ def test_a_gap_holds_the_reading_before_it_and_a_leading_gap_takes_the_first():
 
 
 def test_no_reading_is_held_into_another_channel_or_case():
-    scaling = Affine((1, 1), (5, 5))
+    scaling = Scaling((1, 1), (5, 5))
     assert samples_of([[9, 9], [NAN, NAN]], [[NAN, 7], [8, NAN]], scaling=scaling) == [
         [[4, 4], [0, 0]],
         [[2, 2], [3, 3]],
@@ -42,10 +42,10 @@ def test_no_reading_is_held_into_another_channel_or_case():
 def test_readings_of_any_type_are_scaled_in_double_precision(dtype):
     readings = (np.random.default_rng(0).normal(size=(3, 1, 3_000)) * 1e6).astype(dtype)
     expected = np.clip(np.rint((readings.astype(float) - 0.1) * 0.0123), -32_768, 32_767).astype(np.int16)
-    actual = quantise(Cases.of(readings), Affine((0.0123,), (0.1,)), 16)
+    actual = quantise(Cases.of(readings), Scaling((0.0123,), (0.1,)), 16)
     np.testing.assert_array_equal(actual.values, expected.reshape(-1), strict=True)
 
 
 def test_a_wrong_number_of_channels_is_refused():
     with pytest.raises(RecaError, match="the data has 2 channels, and the model takes 1"):
-        samples_of([[1], [2]], scaling=Affine.identity(1))
+        samples_of([[1], [2]], scaling=Scaling.identity(1))

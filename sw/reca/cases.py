@@ -44,6 +44,11 @@ class Cases:
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self[index] for index in range(len(self)))
 
+    def places(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where in `values` these steps of the first channel are, and how far on those of the next."""
+        case = self.starts.searchsorted(steps, "right") - 1
+        return steps + self.starts[case] * (self.channels - 1), self.lengths[case]
+
     def between(self, start: int, stop: int) -> "Cases":
         """Cases `start` to `stop` - 1, without a copy."""
         stop = min(stop, len(self))

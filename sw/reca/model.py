@@ -1,7 +1,7 @@
 """A model is a spec plus what training found."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -44,12 +44,27 @@ class Affine:
     offset: tuple[float, ...]
 
     @classmethod
-    def identity(cls, size: int) -> "Affine":
+    def identity(cls, size: int) -> Self:
         return cls((1.0,) * size, (0.0,) * size)
 
     def check(self, name: str, size: int) -> None:
         if (len(self.gain), len(self.offset)) != (size, size) or not np.isfinite([self.gain, self.offset]).all():
             raise RecaError(f"{name} needs {size} finite gains and offsets")
+
+
+@dataclass(frozen=True)
+class Scaling(Affine):
+    """A reading `x` becomes the sample `round((x - offset) * gain)`, saturated.
+
+    On a channel with a `knee` above 0, it becomes `round(compand((x - offset) / knee) * gain)`: see `reca.samples`.
+    """
+
+    knee: tuple[float, ...] = ()
+
+    def check(self, name: str, size: int) -> None:
+        super().check(name, size)
+        if len(self.knee) not in (0, size) or not all(0 <= knee < np.inf for knee in self.knee):
+            raise RecaError(f"{name} needs no knees, or {size} that are finite and not negative")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +89,7 @@ class Training:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Model:
-    """A reading `x` becomes the sample `round((x - offset) * gain)` by `scaling`, saturated.
+    """`scaling` turns readings into samples.
 
     By `task`, a row of scores stands for the class with the highest score, for the values `score * gain + offset` by
     `output`, or for one bit per output, which is 1 from a score of 0 upward.
@@ -83,7 +98,7 @@ class Model:
     spec: Spec
     parameters: tuple[Parameters, ...]
     task: Task
-    scaling: Affine
+    scaling: Scaling
     output: Affine
     classes: tuple[Label, ...] = ()
     channel_names: tuple[str, ...] = ()

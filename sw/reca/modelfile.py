@@ -15,10 +15,10 @@ import numpy as np
 from reca import limits
 from reca.atomic import atomic_file
 from reca.errors import RecaError
-from reca.model import Model, Parameters
+from reca.model import Affine, Model, Parameters
 from reca.spec import Layer
 
-FORMAT = 1
+FORMAT = 2
 
 _JSON = "model.json"
 _DIGEST_BYTES = 64
@@ -108,6 +108,8 @@ def _load(file: _SmallReads) -> Model:
 
 def _json(model: Model) -> bytes:
     document = {"format": FORMAT} | {name: getattr(model, name) for name in _FIELDS}
+    if not model.scaling.knee:  # the oldest format that holds a model has the most readers
+        document |= {"format": 1, "scaling": Affine(model.scaling.gain, model.scaling.offset)}
     try:
         plain = msgspec.to_builtins(document, enc_hook=_plain)
         figures = plain["training"]["figures"]

@@ -1,5 +1,6 @@
 """From readings to integer samples: the last floating point in the pipeline."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,15 +8,15 @@ import numpy as np
 from reca.cases import Cases
 from reca.errors import RecaError
 from reca.host.vectors import kernel, read_only
-from reca.model import Affine, Model
+from reca.model import Model, Scaling
 from reca.spec import signed_range
 
 if TYPE_CHECKING:
     from reca.data import Dataset
 
 
-def quantise(cases: Cases, scaling: Affine, sample_bits: int) -> Cases:
-    """`round((reading - offset) * gain)` as int16, halves to even, saturated.
+def quantise(cases: Cases, scaling: Scaling, sample_bits: int) -> Cases:
+    """Scaled readings as int16, halves to even, saturated.
 
     A missing reading (NaN) holds the one before it. A leading gap takes the first reading, and a channel with no
     reading in a case is sample 0.
@@ -27,9 +28,9 @@ def quantise(cases: Cases, scaling: Affine, sample_bits: int) -> Cases:
     single = cases.values.dtype == np.float32
     singles = read_only(cases.values if single else np.empty(0), np.float32)
     doubles = read_only(np.empty(0) if single else cases.values, np.float64)
-    gain, offset = np.array([scaling.gain, scaling.offset], np.float64)
+    scales = np.array([scaling.gain, scaling.offset, scaling.knee or [0] * cases.channels], np.float64)
     samples = np.empty(len(cases.values), np.int16)
-    _quantise(singles, doubles, read_only(cases.lengths, np.int64), gain, offset, *signed_range(sample_bits), samples)
+    _quantise(singles, doubles, read_only(cases.lengths, np.int64), scales, *signed_range(sample_bits), samples)
     return Cases(samples, cases.lengths, cases.channels)
 
 
@@ -39,12 +40,18 @@ def to_samples(model: Model, dataset: "Dataset") -> Cases:
 
 
 @kernel
+def compand(value: float) -> float:
+    """The value itself from -2 to 2. Beyond, one more for each doubling, and straight in between, as in A-law."""
+    fraction, exponent = math.frexp(abs(value))
+    return math.copysign(exponent - 1 + 2 * fraction, value) if exponent > 1 else value
+
+
+@kernel
 def _quantise(
     singles: np.ndarray,
     doubles: np.ndarray,
     lengths: np.ndarray,
-    gain: np.ndarray,
-    offset: np.ndarray,
+    scales: np.ndarray,
     lowest: int,
     highest: int,
     samples: np.ndarray,
@@ -52,11 +59,12 @@ def _quantise(
     """The readings are in whichever of `singles` and `doubles` is not empty, so that one compile serves both."""
     place = 0
     for case in range(len(lengths)):
-        for channel in range(len(gain)):
+        for channel in range(scales.shape[1]):
+            gain, offset, knee = scales[0, channel], scales[1, channel], scales[2, channel]
             first, held, seen = place, 0.0, False
             for _ in range(lengths[case]):
                 reading = singles[np.uint64(place)] if len(singles) else doubles[np.uint64(place)]
-                value = np.rint((reading - offset[channel]) * gain[channel])
+                value = np.rint((compand((reading - offset) / knee) if knee else reading - offset) * gain)
                 if not np.isnan(value):
                     held = value if value > lowest else lowest
                     held = held if held < highest else highest

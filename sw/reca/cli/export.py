@@ -2,6 +2,7 @@
 
 import json
 from importlib.resources import files
+from itertools import zip_longest
 from pathlib import Path
 
 import jinja2
@@ -68,11 +69,16 @@ def _parameters(model: Model, geometry: Geometry) -> str:
 
 def _scaling(model: Model) -> str:
     names = model.channel_names or [None] * model.spec.channels
-    channels = zip(names, model.scaling.gain, model.scaling.offset, strict=True)
+    scaling = model.scaling
+    # A companded channel has no `gain`, so that a script that knows no knee fails, and does not scale it wrongly.
+    channels = [
+        {"name": name, **({"knee": knee, "per_octave": gain} if knee else {"gain": gain}), "offset": offset}
+        for name, gain, offset, knee in zip_longest(names, scaling.gain, scaling.offset, scaling.knee)
+    ]
     outputs = zip(model.output.gain, model.output.offset, strict=True)
     document: dict[str, object] = {
         "sample_bits": model.spec.sample_bits,
-        "channels": [{"name": name, "gain": gain, "offset": offset} for name, gain, offset in channels],
+        "channels": channels,
     }
     if model.task == "class":
         document["classes"] = model.classes
@@ -90,6 +96,7 @@ def _ports(model: Model, geometry: Geometry, baked: bool) -> str:
         undefined=jinja2.StrictUndefined,
     )
     return template.render(
+        companded=bool(model.scaling.knee),
         ports=core_ports(spec, geometry, baked),
         spec=spec,
         readout=spec.readout,

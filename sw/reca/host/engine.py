@@ -59,10 +59,10 @@ def relay(spec: Spec, index: int, scores: np.ndarray, samples: Cases) -> Cases:
     lengths = np.full(len(samples), spec.snapshots) if spec.snapshots else samples.lengths
     channels = list(golden.saturate(scores >> spec.layers[index].readout.shift, spec.sample_bits).T)
     if spec.input_to_all:
-        places, strides = _places(samples, segments_of(spec.layers[0].readout, samples).begin)
+        places, strides = samples.places(segments_of(spec.layers[0].readout, samples).begin)
         channels += [samples.values[places + channel * strides] for channel in range(spec.channels)]
     relayed = Cases(np.empty(len(scores) * len(channels), np.int16), lengths, len(channels))
-    places, strides = _places(relayed, np.arange(len(scores)))
+    places, strides = relayed.places(np.arange(len(scores)))
     for channel, values in enumerate(channels):
         relayed.values[places + channel * strides] = values
     return relayed
@@ -197,9 +197,3 @@ def _single_steps(inputs: Cases, at: np.ndarray) -> Segments:
     if (np.diff(at, prepend=-1, append=inputs.steps) <= 0).any():
         raise RecaError(f"step numbers must rise, from 0 to {inputs.steps - 1:,}")
     return Segments(at, at + 1)
-
-
-def _places(cases: Cases, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where in `cases.values` these steps of the first channel are, and how far on those of the next."""
-    case = cases.starts.searchsorted(steps, "right") - 1
-    return steps + cases.starts[case] * (cases.channels - 1), cases.lengths[case]

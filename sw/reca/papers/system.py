@@ -10,7 +10,7 @@ from reca import host
 from reca.cases import Cases
 from reca.errors import RecaError
 from reca.geometry import Geometry
-from reca.model import Affine, Model, Parameters, Result, Task, Training
+from reca.model import Affine, Model, Parameters, Result, Scaling, Task, Training
 from reca.papers.mappings import Cells, encoder_of
 from reca.papers.readouts import Fit, Rows, least_squares
 from reca.papers.tasks import Examples
@@ -126,7 +126,7 @@ class System:
             spec=spec,
             parameters=(*below, Parameters(thresholds, rounded.weights, rounded.biases)),
             task=examples.task,
-            scaling=examples.scaling or Affine.identity(spec.channels),
+            scaling=examples.scaling or Scaling.identity(spec.channels),
             output=Affine(tuple(rounded.unit.tolist()), (0.0,) * outputs),
             classes=examples.classes,
             training=Training(

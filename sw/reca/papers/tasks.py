@@ -11,7 +11,7 @@ from reca.cases import Cases
 from reca.data import japanese_vowels
 from reca.errors import require_range
 from reca.limits import MAX_STEPS
-from reca.model import Affine, Label, Task
+from reca.model import Label, Scaling, Task
 from reca.samples import quantise
 
 # Where each mark may fall, as shares of the length.
@@ -31,7 +31,7 @@ class Examples:
     targets: np.ndarray
     task: Task = "bits"
     sample_bits: int = 2
-    scaling: Affine | None = None
+    scaling: Scaling | None = None
     classes: tuple[Label, ...] = ()
 
     def take(self, indices: Sequence[int] | np.ndarray) -> "Examples":
@@ -127,7 +127,7 @@ def arithmetic(rng: Generator, cases: int, steps: int, operation: str, *, anywhe
 
 def vowels() -> tuple[Examples, Examples]:
     """The training and test sets of Japanese Vowels, as 16-bit samples whose full scale is 4."""
-    scaling = Affine((2.0**13,) * 12, (0.0,) * 12)
+    scaling = Scaling((2.0**13,) * 12, (0.0,) * 12)
     parts = []
     for dataset in japanese_vowels():
         classes, speakers = np.unique(np.asarray(dataset.labels), return_inverse=True)

@@ -35,6 +35,7 @@ def model_figures(model: Model) -> dict[str, Any]:
         "outputs": readout.outputs,
         "channels": spec.channels,
         "channel_names": model.channel_names or None,
+        "companded_channels": tuple(number for number, knee in enumerate(model.scaling.knee, 1) if knee) or None,
         "sample_bits": spec.sample_bits,
         "layers": len(layers),
         **{key: values if len(set(values)) > 1 else values[0] for key, values in by_key.items()},

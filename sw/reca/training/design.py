@@ -8,14 +8,15 @@ import numpy as np
 from reca import host, limits
 from reca.cases import Cases
 from reca.errors import RecaError
-from reca.model import Affine
+from reca.model import Scaling
 from reca.samples import quantise
 from reca.spec import Layer, Readout, Reservoir, Spec, Term
 from reca.training import pursuit, ridge, signals
 from reca.training.cells import Pool, bare_spec, quantiles
-from reca.training.problem import Problem, fit_scaling
+from reca.training.problem import Problem
 from reca.training.readout import Fitted, fit_readout, rates_of, settled_rows
 from reca.training.recipe import Recipe
+from reca.training.scaling import fit_scaling
 
 SEGMENTS = 3
 LEAST_MAX_STEPS = 65_535
@@ -34,7 +35,7 @@ class Draft:
     """A model but for its weights. `used` tells which of the pool's signals it has."""
 
     recipe: Recipe
-    scaling: Affine
+    scaling: Scaling
     used: np.ndarray
     spec: Spec
     thresholds: np.ndarray
@@ -56,7 +57,7 @@ class Designer:
             raise RecaError(f"no case is as long as the window of {window:,} steps")
         self.length = int(np.median(lengths)) if window in (None, 1) else window
         self.glance = problem.sample(TRIAL_ROWS if window == 1 else ridge.PROBE_ROWS, window, self.rng)
-        self._pools: dict[tuple[str, int], tuple[Affine, Pool]] = {}
+        self._pools: dict[tuple[str, int], tuple[Scaling, Pool]] = {}
 
     @cached_property
     def trial_sample(self) -> Problem:
@@ -73,14 +74,14 @@ class Designer:
     def trial(self, draft: Draft) -> Fitted:
         return fit_readout(self.trial_sample, draft.spec, draft.scaling, draft.thresholds, self.seed)
 
-    def _pool_for(self, recipe: Recipe) -> tuple[Affine, Pool]:
+    def _pool_for(self, recipe: Recipe) -> tuple[Scaling, Pool]:
         assert recipe.encoder and recipe.sample_bits
         key = recipe.encoder, recipe.sample_bits
         if key not in self._pools:
             self._pools[key] = self._pool(*key)
         return self._pools[key]
 
-    def _draft(self, recipe: Recipe, scaling: Affine, pool: Pool) -> Draft:
+    def _draft(self, recipe: Recipe, scaling: Scaling, pool: Pool) -> Draft:
         assert recipe.signal_bits and recipe.weight_bits and recipe.width
         if self.window and recipe.segments not in (None, 1):
             raise RecaError("segments divide a whole case, so they do not go with a window or a label per step")
@@ -113,8 +114,8 @@ class Designer:
         boundaries = sorted({self.length * segment // segments for segment in range(segments)} - {0})
         return Readout(outputs=outputs, boundaries=tuple(boundaries), average=not self.problem.classes)
 
-    def _pool(self, encoder: str, sample_bits: int) -> tuple[Affine, Pool]:
-        scaling = fit_scaling(self.problem.cases, sample_bits, self.rng)
+    def _pool(self, encoder: str, sample_bits: int) -> tuple[Scaling, Pool]:
+        scaling = fit_scaling(self.problem.cases, sample_bits, self.problem.knees, self.rng)
         samples = quantise(self.glance.cases, scaling, sample_bits)
         if encoder == "projections":
             return scaling, self._projections(samples, sample_bits)
@@ -133,7 +134,7 @@ class Designer:
             pool = self._piloted(scaling, pool)
         return scaling, pool
 
-    def _piloted(self, scaling: Affine, pool: Pool) -> Pool:
+    def _piloted(self, scaling: Scaling, pool: Pool) -> Pool:
         """With shares in proportion to the size of the steps that each signal's cells take in a narrow fit."""
         draft = self._draft(PILOT, scaling, pool)
         layer, fitted = draft.spec.layers[0], self.trial(draft)

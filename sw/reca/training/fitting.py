@@ -8,19 +8,20 @@ import numpy as np
 
 from reca.data import Dataset
 from reca.errors import RecaError, require_range
-from reca.model import Affine, Label, Model, Parameters, Training
+from reca.model import Label, Model, Parameters, Scaling, Training
 from reca.progress import Progress, quiet
 from reca.samples import quantise
 from reca.spec import MAX_SCORE_BITS, Reservoir, Spec
 from reca.training import ladder, ridge
 from reca.training.calibration import calibrate
 from reca.training.cells import quantiles, sorted_values, spread_levels
-from reca.training.design import Designer, quantile_steps
+from reca.training.design import quantile_steps
 from reca.training.ladder import Fits
-from reca.training.problem import Problem, fit_scaling
+from reca.training.problem import Problem
 from reca.training.readout import Fitted, fit_readout
 from reca.training.recipe import Recipe
 from reca.training.rounding import round_readout
+from reca.training.scaling import fit_scaling
 
 DEFAULTS = Recipe()
 
@@ -44,7 +45,7 @@ def train(
     if like:
         return _retrain(_problem_for(like, dataset, recipe.balanced, class_weights), like.spec, like, seed, progress)
     problem = Problem.of(dataset, recipe.balanced, class_weights)
-    designer = Designer(problem, recipe.window or (1 if dataset.per_step else None), seed)
+    designer = ladder.designer_for(problem, recipe, seed)
     draft = ladder.choose(designer, recipe, fits, progress)
     spec, lengths = draft.spec, dataset.cases.lengths
     fitted = fit_readout(problem, spec, draft.scaling, draft.thresholds, seed, progress)
@@ -107,7 +108,10 @@ def _problem_for(
 
 def _retrain(problem: Problem, spec: Spec, earlier: Model, seed: int, progress: Progress) -> Model:
     rng, encoder, window = np.random.default_rng(seed), spec.layers[0].encoder, spec.readout.window or None
-    scaling = fit_scaling(problem.cases, spec.sample_bits, rng)
+    # The hardware that feeds the core may have no compander, so only channels that had a knee can get one.
+    found = problem.quiet_channels(window, seed) if earlier.scaling.knee else {}
+    knees = {channel: knee for channel, knee in found.items() if earlier.scaling.knee[channel]}
+    scaling = fit_scaling(problem.cases, spec.sample_bits, knees, rng)
     samples = quantise(problem.sample(ridge.PROBE_ROWS, window, rng).cases, scaling, spec.sample_bits)
     wiring, values = np.array(encoder.wiring), sorted_values(spec, samples, quantile_steps(window), rng)
     thresholds = quantiles(values, wiring, spread_levels(wiring, rng, encoder.thresholds_per_cell), encoder.signal_bits)
@@ -119,7 +123,7 @@ def _retrain(problem: Problem, spec: Spec, earlier: Model, seed: int, progress: 
 def _model(
     problem: Problem,
     spec: Spec,
-    scaling: Affine,
+    scaling: Scaling,
     thresholds: np.ndarray,
     fitted: Fitted,
     record: Training,

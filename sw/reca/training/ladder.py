@@ -27,8 +27,21 @@ WIDTHS = 8, 16, 32, 64, 96, 128, 160, 192, 224, 256, 320, 384, 512, 640, 768, 1_
 # The bits of a sample, a signal, a class's weight and a value's weight, from generous to thrifty.
 PRECISIONS = (16, 16, 8, 16), (12, 8, 8, 12), (10, 8, 4, 8)
 DRAWS = 4
+KNEE_COST = 1.1
+"""Companding must beat a linear scale by this factor to be worth its logic in front of the core."""
 PILOT_GAIN = 9
 """A ring of full width can have this many times less squared error than the pilot fits."""
+
+
+def designer_for(problem: Problem, recipe: Recipe, seed: int) -> Designer:
+    """With knees, if a linear scale flattens some readings and the held-out error shows that they matter."""
+    window = _window(problem.data, recipe)
+    linear, knees = Designer(problem, window, seed), problem.quiet_channels(window, seed)
+    if not knees:
+        return linear
+    companded = Designer(replace(problem, knees=knees), window, seed)
+    losses = [_loss(each, each.draft(_usual(each, _precise(each, recipe, 0)))) for each in (linear, companded)]
+    return companded if losses[1] * KNEE_COST < losses[0] else linear
 
 
 def choose(designer: Designer, recipe: Recipe, fits: Fits | None, progress: Progress) -> Draft:
@@ -49,9 +62,14 @@ def choose(designer: Designer, recipe: Recipe, fits: Fits | None, progress: Prog
 def unfitted(dataset: Dataset, recipe: Recipe, seed: int) -> Draft:
     """A draft that owes nothing to labels."""
     blank = replace(dataset, labels=np.zeros(len(dataset)), per_step=False, regression=True)
-    designer = Designer(Problem.of(blank, False, None), recipe.window or (1 if dataset.per_step else None), seed)
+    problem, window = Problem.of(blank, False, None), _window(dataset, recipe)
+    designer = Designer(replace(problem, knees=problem.quiet_channels(window, seed)), window, seed)
     encoder = "delays" if designer.window == 1 else "scales"
     return designer.draft(_precise(designer, recipe, 0).filled(width=WIDTH, encoder=encoder))
+
+
+def _window(dataset: Dataset, recipe: Recipe) -> int | None:
+    return recipe.window or (1 if dataset.per_step else None)
 
 
 def _usual(designer: Designer, recipe: Recipe) -> Recipe:

@@ -1,7 +1,7 @@
 """A labelled data set, made ready for fitting."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,24 +12,25 @@ from reca.data.dataset import quoted
 from reca.errors import RecaError, require_range
 from reca.model import Affine, Label
 from reca.spec import Spec
+from reca.training.scaling import Knee, find_knees
 from reca.training.splits import pieces
 
-SCALING_STEPS = 16_384
-HEADROOM = 2
 STREAM_PIECES = 32
+QUIET_STEPS = 64
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """The labels of `data` are class numbers, or (rows, outputs) values in standard deviations from their mean.
 
-    `output` turns such values back into the user's.
+    `output` turns such values back into the user's. The channels in `knees` are companded.
     """
 
     data: Dataset
     output: Affine
     classes: tuple[Label, ...] = ()
     class_weights: np.ndarray | None = None
+    knees: Mapping[int, Knee] = field(default_factory=dict)
 
     @classmethod
     def of(cls, dataset: Dataset, balanced: bool, class_weights: Mapping[Label, float] | None) -> "Problem":
@@ -75,6 +76,11 @@ class Problem:
             return labels, np.ones(len(labels))
         return (labels[:, None] == np.arange(self.outputs)).astype(float), self.class_weights[labels]
 
+    def quiet_channels(self, window: int | None, seed: int) -> dict[int, Knee]:
+        """Knees for the channels in which a linear scale flattens many cases, or many stretches of a stream."""
+        length = max(window, QUIET_STEPS) if window else limits.MAX_STEPS
+        return find_knees(self.cases, length, np.random.default_rng(seed))
+
     def sample(self, rows: int, window: int | None, rng: np.random.Generator) -> "Problem":
         """A random part: `rows` cases or, for a sliding `window`, stretches that hold at least as many windows."""
         cases = self.cases
@@ -93,26 +99,3 @@ class Problem:
         places = rng.integers(cases.lengths[chosen] // sizes[chosen])
         chosen, places = np.unique([chosen, places], axis=1)
         return replace(self, data=pieces(self.data, chosen, places * sizes[chosen], (places + 1) * sizes[chosen]))
-
-
-def fit_scaling(cases: Cases, sample_bits: int, rng: np.random.Generator) -> Affine:
-    """Centre each channel and leave headroom. Outliers saturate sooner than squeeze the other readings flat."""
-    steps = np.arange(cases.steps) if cases.steps <= SCALING_STEPS else rng.integers(cases.steps, size=SCALING_STEPS)
-    case = np.searchsorted(cases.starts, steps, "right") - 1
-    places, strides = cases.starts[case] * (cases.channels - 1) + steps, cases.lengths[case]
-    scales = [_scale(cases.values[places + channel * strides], sample_bits) for channel in range(cases.channels)]
-    return Affine(*zip(*scales, strict=True))
-
-
-def _scale(readings: np.ndarray, sample_bits: int) -> tuple[float, float]:
-    ordered = np.sort(readings[~np.isnan(readings)])
-    if not len(ordered):
-        return 1.0, 0.0
-    tail = len(ordered) // 20
-    # In halves, since the difference of two readings can overflow.
-    lowest, low, high, highest = (float(ordered[place]) / 2 for place in (0, tail, -1 - tail, -1))
-    middle = (low + high) / 2
-    half_reach = HEADROOM * max(highest - middle, middle - lowest)
-    if high > low:
-        half_reach = min(half_reach, (high - low) * 2 ** (sample_bits / 2 - 1))
-    return 2 ** (sample_bits - 2) / half_reach if half_reach > 1e-300 else 1.0, 2 * middle

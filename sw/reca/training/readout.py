@@ -10,7 +10,7 @@ from reca import host, limits
 from reca.cases import Cases
 from reca.data.dataset import runs
 from reca.errors import RecaError
-from reca.model import Affine
+from reca.model import Scaling
 from reca.progress import Progress, quiet
 from reca.samples import quantise
 from reca.spec import Spec
@@ -55,7 +55,7 @@ def rates_of(counts: np.ndarray, steps: np.ndarray) -> np.ndarray:
 
 
 def fit_readout(
-    problem: Problem, spec: Spec, scaling: Affine, thresholds: np.ndarray, seed: int, progress: Progress = quiet
+    problem: Problem, spec: Spec, scaling: Scaling, thresholds: np.ndarray, seed: int, progress: Progress = quiet
 ) -> Fitted:
     features = spec.readout.banks * spec.layers[0].features
     entries = features * (features if spec.readout.hop else min(features, len(problem.cases)))
@@ -132,7 +132,7 @@ def _choose_contrast(probe: Block) -> tuple[float, np.ndarray]:
 
 
 def _fit_cases(
-    problem: Problem, spec: Spec, scaling: Affine, thresholds: np.ndarray, rng: np.random.Generator, progress: Progress
+    problem: Problem, spec: Spec, scaling: Scaling, thresholds: np.ndarray, rng: np.random.Generator, progress: Progress
 ) -> Fitted:
     cases, labels = problem.cases, problem.row_labels(spec)
     size = min(_chunk_rows(spec), max(ridge.PROBE_ROWS, CHUNK_READINGS * len(cases) // cases.values.size))
@@ -182,7 +182,7 @@ def settled_rows(spec: Spec, cases: Cases) -> np.ndarray:
 
 
 def _fit_windows(
-    problem: Problem, spec: Spec, scaling: Affine, thresholds: np.ndarray, rng: np.random.Generator, progress: Progress
+    problem: Problem, spec: Spec, scaling: Scaling, thresholds: np.ndarray, rng: np.random.Generator, progress: Progress
 ) -> Fitted:
     labels, window = problem.row_labels(spec), spec.readout.window
     validating, fitting = validation_rows(len(labels), spec.readout.span)

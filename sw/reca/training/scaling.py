@@ -1,0 +1,84 @@
+"""Fit each channel's readings into the range of a sample."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from reca.cases import Cases
+from reca.model import Scaling
+from reca.samples import compand
+
+SCALING_STEPS = 16_384
+HEADROOM = 2
+STRETCHES = 128
+STRETCH_STEPS = 16
+QUIET_LEVELS = 16
+QUIET_SHARE = 0.05
+MOST_OCTAVES = 32
+
+
+class Knee(NamedTuple):
+    """Readings further than `size` from `level` are scaled by their logarithm."""
+
+    level: float
+    size: float
+
+
+def fit_scaling(cases: Cases, sample_bits: int, knees: Mapping[int, Knee], rng: np.random.Generator) -> Scaling:
+    """Centre each channel and leave headroom. Outliers saturate sooner than squeeze the other readings flat."""
+    steps = np.arange(cases.steps) if cases.steps <= SCALING_STEPS else rng.integers(cases.steps, size=SCALING_STEPS)
+    places, strides = cases.places(steps)
+    scales = []
+    for channel in range(cases.channels):
+        readings = cases.values[places + channel * strides]
+        knee = knees.get(channel)
+        scales.append(_companded(readings, sample_bits, knee) if knee else (*_linear(readings, sample_bits), 0.0))
+    gains, offsets, sizes = zip(*scales, strict=True)
+    return Scaling(gains, offsets, sizes if knees else ())
+
+
+def find_knees(cases: Cases, length: int, rng: np.random.Generator) -> dict[int, Knee]:
+    """For the channels in which 16 bits on a linear scale would flatten many stretches of `length` steps."""
+    chosen = rng.integers(len(cases), size=(STRETCHES, 1))
+    spans = np.minimum(cases.lengths[chosen], length)
+    firsts = cases.starts[chosen] + rng.integers(cases.lengths[chosen] - spans + 1)
+    places, strides = cases.places(firsts + rng.integers(spans, size=(STRETCHES, STRETCH_STEPS)))
+    knees = (_knee(cases.values[places + channel * strides]) for channel in range(cases.channels))
+    return {channel: knee for channel, knee in enumerate(knees) if knee}
+
+
+def _knee(stretches: np.ndarray) -> Knee | None:
+    # In halves, since the difference of two readings can overflow. Missing readings sort last.
+    halves, step = np.sort(stretches).astype(float) / 2, 0.5 / _linear(stretches.reshape(-1), 16)[0]
+    lows, ranges = halves[:, 0], np.fmax.reduce(halves, axis=1) - halves[:, 0]
+    quiet = (ranges > 0) & (ranges < QUIET_LEVELS * step)
+    if quiet.mean() < QUIET_SHARE:
+        return None
+    level = float(np.quantile(lows[quiet], 0.5, method="lower"))
+    # A knee helps only stretches near its level, and readings on a coarse grid, as from a converter, lose nothing.
+    gaps = np.diff(halves)
+    quiet &= (np.abs(lows - level) < QUIET_LEVELS * step) & ((gaps > 0) & (gaps < step / 8)).any(axis=1)
+    if quiet.mean() < QUIET_SHARE:
+        return None
+    return Knee(2 * level, 2 * max(float(np.quantile(ranges[quiet], 0.1)), step * 2.0 ** (16 - MOST_OCTAVES)))
+
+
+def _companded(readings: np.ndarray, sample_bits: int, knee: Knee) -> tuple[float, float, float]:
+    farthest = np.nanmax(np.abs(readings.astype(float) / 2 - knee.level / 2), initial=knee.size)
+    octaves = compand(min(float(farthest) / knee.size, 2.0 ** (2 * MOST_OCTAVES)) * 2)
+    return 2 ** (sample_bits - 1) / HEADROOM / octaves, *knee
+
+
+def _linear(readings: np.ndarray, sample_bits: int) -> tuple[float, float]:
+    ordered = np.sort(readings[~np.isnan(readings)])
+    if not len(ordered):
+        return 1.0, 0.0
+    tail = len(ordered) // 20
+    # In halves, since the difference of two readings can overflow.
+    lowest, low, high, highest = (float(ordered[place]) / 2 for place in (0, tail, -1 - tail, -1))
+    middle = (low + high) / 2
+    half_reach = HEADROOM * max(highest - middle, middle - lowest)
+    if high > low:
+        half_reach = min(half_reach, (high - low) * 2 ** (sample_bits / 2 - 1))
+    return 2 ** (sample_bits - 2) / half_reach if half_reach > 1e-300 else 1.0, 2 * middle
