@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -91,7 +92,8 @@ def test_a_loaded_forecaster_predicts_every_step_and_can_be_cloned(tmp_path):
     ReCARegressor(**SMALL, per_step=True).fit(series[:2_000], series[3:2_003]).save(tmp_path / "model.reca")
     loaded = load_model(tmp_path / "model.reca")
     assert loaded.predict(series[2_000:]).shape == (1_000,)
-    assert loaded.score(series[2_000:-3], series[2_003:]) > 0.97
+    assert r2_score(series[2_067:], loaded.predict(series[2_000:-3])[64:]) > 0.99
+    assert loaded.score(series[:-3], series[3:]) > 0.97
     assert clone(loaded).get_params()["width"] == 128
 
 

@@ -94,6 +94,19 @@ def test_cells_go_to_the_one_channel_that_matters():
     assert np.mean([encoder.signals[signal].terms[0].channel == 0 for signal in encoder.wiring]) > 0.3
 
 
+@pytest.mark.parametrize("height", [8, -8])
+def test_three_spikes_in_3000_steps_of_noise_are_noticed_also_after_retraining(height):
+    def spiky(seed):
+        rng, y = np.random.default_rng(seed), np.arange(100) % 2
+        X = rng.normal(size=(100, 3_000))
+        X[np.arange(100)[:, None], rng.integers(3_000, size=(100, 3))] += height * y[:, None]
+        return as_dataset(X, y)
+
+    model = train(spiky(0))
+    assert scored(model, spiky(2)).accuracy > 0.85
+    assert scored(train(spiky(1), like=model), spiky(2)).accuracy > 0.85
+
+
 def test_the_held_out_accuracy_of_random_labels_is_near_chance():
     X = np.random.default_rng(0).normal(size=(20, 40, 1, 30))
     figures = [train(as_dataset(cases, np.arange(40) % 2)).training.figures["held_out_accuracy"] for cases in X]

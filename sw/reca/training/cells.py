@@ -12,6 +12,11 @@ from reca.training.signals import Menu
 QUANTILE_CASES = 32
 TAIL = 5
 """So many of the sorted values at each end are passed over, if that is no more than 1 in 100."""
+PEAK_FROM = 128
+"""In rows of more steps than this, an event can be too brief for the quantiles to see."""
+PEAK_SHARE = 1 / 8
+"""Of the cells, in rows eight times that long."""
+PEAK_STEPS = 2_048
 
 
 def bare_spec(samples: Cases, sample_bits: int, signals: list[Signal], cells_each: int, readout: Readout) -> Spec:
@@ -46,6 +51,26 @@ def quantiles(values: np.ndarray, wiring: np.ndarray, levels: np.ndarray, signal
     return (values[wiring[:, None], places] - (levels > 0.5)).clip(*signed_range(signal_bits)).astype(np.int64)
 
 
+def with_peaks(spec: Spec, samples: Cases, thresholds: np.ndarray, seed: int) -> np.ndarray:
+    """For long rows, the first cells get thresholds among the highest values that their signals reach in a row.
+
+    They lie side by side because the automaton hides a rare bit among busy neighbours.
+    """
+    layer, length = spec.layers[0], spec.readout.window or int(np.median(samples.lengths))
+    count = int(layer.width * PEAK_SHARE * np.clip(np.log2(length / PEAK_FROM) / 3, 0, 1))
+    if not count:
+        return thresholds
+    rng, size = np.random.default_rng(seed), min(length, PEAK_STEPS)
+    chosen = np.resize(rng.permutation(len(samples)), QUANTILE_CASES).tolist()
+    starts = rng.integers(np.maximum(samples.lengths[chosen] - size, 0) + 1)
+    stretches = Cases.of(samples[case][:, start : start + size] for case, start in zip(chosen, starts, strict=True))
+    peaks = np.maximum.reduceat(host.signals(spec, 0, stretches).T, stretches.starts[:-1], axis=1)
+    wiring = np.array(layer.encoder.wiring[:count])
+    levels = spread_levels(wiring, rng, layer.encoder.thresholds_per_cell)
+    rare = quantiles(np.sort(peaks.astype(np.int32)) - 1, wiring, levels, layer.encoder.signal_bits)
+    return np.vstack([rare, thresholds[count:]])
+
+
 @dataclass(frozen=True, eq=False)
 class Pool:
     """Signals to choose from, each with its share of the cells and its `sorted_values` at 16 bits.
@@ -56,6 +81,7 @@ class Pool:
     signals: list[Signal]
     shares: np.ndarray
     values: np.ndarray
+    samples: Cases
     sample_bits: int
     error: float = np.inf
 
@@ -63,7 +89,9 @@ class Pool:
     def of(cls, menu: Menu, samples: Cases, sample_bits: int, count: int, rng: np.random.Generator) -> "Pool":
         signals = [shape.signal(sample_bits) for shape in menu]
         spec = bare_spec(samples, sample_bits, signals, 1, Readout(outputs=1))
-        return cls(signals, np.array(list(menu.values())), sorted_values(spec, samples, count, rng), sample_bits)
+        return cls(
+            signals, np.array(list(menu.values())), sorted_values(spec, samples, count, rng), samples, sample_bits
+        )
 
     def at_levels(self, levels: np.ndarray) -> "Pool":
         """Thresholds then lie evenly from each to the next of these (signals, knots) rising quantile levels."""

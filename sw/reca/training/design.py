@@ -12,7 +12,7 @@ from reca.model import Scaling
 from reca.samples import quantise
 from reca.spec import Layer, Readout, Reservoir, Spec, Term
 from reca.training import pursuit, ridge, signals
-from reca.training.cells import Pool, bare_spec, quantiles
+from reca.training.cells import Pool, bare_spec, quantiles, with_peaks
 from reca.training.problem import Problem
 from reca.training.readout import Fitted, fit_readout, rates_of, settled_rows
 from reca.training.recipe import Recipe
@@ -104,7 +104,7 @@ class Designer:
             max_steps=min(max(LEAST_MAX_STEPS, 2 ** (8 * longest).bit_length() - 1), limits.MAX_STEPS),
             seed=self.seed,
         )
-        return Draft(recipe, scaling, used, spec, thresholds)
+        return Draft(recipe, scaling, used, spec, with_peaks(spec, pool.samples, thresholds, self.seed))
 
     def _readout(self, segments: int, hop: int | None) -> Readout:
         outputs = self.problem.outputs

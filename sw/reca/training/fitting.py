@@ -14,7 +14,7 @@ from reca.samples import quantise
 from reca.spec import MAX_SCORE_BITS, Reservoir, Spec
 from reca.training import ladder, ridge
 from reca.training.calibration import calibrate
-from reca.training.cells import quantiles, sorted_values, spread_levels
+from reca.training.cells import quantiles, sorted_values, spread_levels, with_peaks
 from reca.training.design import quantile_steps
 from reca.training.ladder import Fits
 from reca.training.problem import Problem
@@ -115,6 +115,7 @@ def _retrain(problem: Problem, spec: Spec, earlier: Model, seed: int, progress: 
     samples = quantise(problem.sample(ridge.PROBE_ROWS, window, rng).cases, scaling, spec.sample_bits)
     wiring, values = np.array(encoder.wiring), sorted_values(spec, samples, quantile_steps(window), rng)
     thresholds = quantiles(values, wiring, spread_levels(wiring, rng, encoder.thresholds_per_cell), encoder.signal_bits)
+    thresholds = with_peaks(spec, samples, thresholds, seed)
     fitted = fit_readout(problem, spec, scaling, thresholds, seed, progress)
     record = replace(earlier.training, seed=seed) if spec is earlier.spec else Training(seed=seed)
     return _model(problem, spec, scaling, thresholds, fitted, record)
