@@ -11,6 +11,7 @@ from reca.errors import RecaError
 from reca.geometry import Sliced
 from reca.samples import to_samples
 from reca.training import Recipe, readout, split, train, with_weight_bits, without_automaton
+from reca.training.problem import Problem
 from training_data import recording, run, scored, settled_error, stream, waves
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -140,6 +141,15 @@ def test_degenerate_cases_train_and_predict_without_a_warning(kind, regression):
 def test_one_case_of_each_class_is_enough():
     dataset = as_dataset(*waves(2))
     assert scored(train(dataset), dataset).accuracy == 1
+
+
+@pytest.mark.parametrize("classes", [40, 400])
+def test_one_case_of_each_of_many_classes_is_fitted_as_closely_as_usual(classes):
+    dataset = as_dataset(np.random.default_rng(0).normal(size=(classes, 1, 32)), np.arange(classes))
+    problem = Problem.of(dataset, False, None)
+    model = train(dataset, Recipe(segments=1))
+    fitted = readout.fit_readout(problem, model.spec, model.scaling, model.parameters[0].thresholds, 0)
+    assert (np.tensordot(fitted.rates, fitted.weights) + fitted.intercept).max(axis=1).mean() > 0.5
 
 
 def test_cases_of_5_and_500_steps_mix_and_a_far_longer_one_can_be_predicted():

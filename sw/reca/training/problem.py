@@ -67,6 +67,12 @@ class Problem:
     def outputs(self) -> int:
         return len(self.output.gain)
 
+    @property
+    def few_shot(self) -> bool:
+        """Whether most cases have at most one other of their class."""
+        labels = np.asarray(self.data.labels)
+        return bool(self.classes) and np.mean(np.bincount(labels)[labels] <= 2) > 0.5
+
     def row_labels(self, spec: Spec) -> np.ndarray:
         return scoring.targets(spec, self.data)
 

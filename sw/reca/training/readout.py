@@ -15,6 +15,7 @@ from reca.progress import Progress, quiet
 from reca.samples import quantise
 from reca.spec import Spec
 from reca.training import ridge
+from reca.training.cells import PEAK_FROM
 from reca.training.problem import Problem
 from reca.training.ridge import Block
 
@@ -26,7 +27,7 @@ VALIDATION_STRETCHES = 16
 FEW_RECORDINGS = 64
 
 FLOOR = 0.1
-"""Added to each feature's deviation, as a fraction of their mean."""
+"""Added to each feature's deviation, as a fraction of their mean. Less in long rows, where one event counts less."""
 CONTRASTS = (0.0, 0.05), (0.0, 0.7), (0.6, 0.05), (1.5, 0.05)
 """How much the differences between banks may count beside their sum, each with a penalty to try it at.
 
@@ -81,7 +82,7 @@ class _Standard:
     scales: np.ndarray
 
     @classmethod
-    def of(cls, typical: Block) -> tuple["_Standard", np.ndarray]:
+    def of(cls, typical: Block, steps: float) -> tuple["_Standard", np.ndarray]:
         """With those rows' (rows, banks, features). The sum of the banks is first, then ever finer contrasts."""
         banks = np.arange(typical.features.shape[1])
         basis = np.cos(np.pi * np.outer(banks, banks + 0.5) / len(banks)).astype(np.float32)
@@ -89,7 +90,8 @@ class _Standard:
         means = np.tensordot((typical.importance / typical.importance.sum()).astype(np.float32), features, 1)
         features -= means
         deviations = np.sqrt(np.einsum("rbf,rbf->bf", features, features) / len(features))
-        scales = 1 / (deviations + FLOOR * deviations.mean(axis=1, keepdims=True) + 1e-5)
+        floor = FLOOR * min(PEAK_FROM / steps, 1) ** 0.5
+        scales = 1 / (deviations + floor * deviations.mean(axis=1, keepdims=True) + 1e-5)
         features *= scales
         return cls(basis, means, scales), features
 
@@ -148,7 +150,7 @@ def _fit_cases(
         return Block(features, *problem.targets(labels[rows]))
 
     probe = block(order[: ridge.PROBE_ROWS], (spec.readout.banks, spec.layers[0].features), np.asarray)
-    standard, features = _Standard.of(probe)
+    standard, features = _Standard.of(probe, float(np.median(cases.lengths)))
     contrast, products = _choose_contrast(probe._replace(features=features))
     standard, features = standard.with_contrast(contrast), features[:, : len(standard.basis) if contrast else 1]
     features[:, 1:] *= contrast
@@ -160,7 +162,12 @@ def _fit_cases(
             progress("Training", start, len(cases))
             yield block(order[start : start + size], first.features.shape[1:], standard)
 
-    return standard.fitted(ridge.fit_dual(first, products) if few else ridge.fit(blocks()), probe.features)
+    if few or problem.few_shot:
+        # Leaving out a case that is nearly all of its class makes the largest penalty look best.
+        solution = ridge.fit_dual(Block.joined(list(blocks())), products if few else None, tuned=not problem.few_shot)
+    else:
+        solution = ridge.fit(blocks())
+    return standard.fitted(solution, probe.features)
 
 
 def validation_rows(rows: int, span: int) -> tuple[np.ndarray, np.ndarray]:
@@ -202,7 +209,7 @@ def _fit_windows(
 
     validation = Block.joined(list(chunks(validating, "Sampling")))
     # Single bits stay as they are, and their products are counted exactly.
-    standard = _Standard.of(validation)[0] if window > 1 else _Standard.plain(spec.layers[0].features)
+    standard = _Standard.of(validation, window)[0] if window > 1 else _Standard.plain(spec.layers[0].features)
     converted = (
         block._replace(features=standard(block.features) if window > 1 else block.features[:, 0])
         for block in chain([validation], chunks(fitting, "Training"))

@@ -169,8 +169,11 @@ def fit_validated(validation: Block, blocks: Iterable[Block]) -> Solution:
     return Solution(*moments.solve(best.alpha), best.alpha, validation, best.held_out)
 
 
-def fit_dual(block: Block, products: np.ndarray | None = None) -> Solution:
-    """For one block. If its rows are centred already, the caller may give their `products` with each other."""
+def fit_dual(block: Block, products: np.ndarray | None = None, *, tuned: bool = True) -> Solution:
+    """For one block. If its rows are centred already, the caller may give their `products` with each other.
+
+    Unless it is `tuned`, the penalty is the first.
+    """
     shares = block.importance / block.importance.sum()
     precision = np.result_type(block.features, np.float32)
     means = shares.astype(precision) @ block.features
@@ -182,7 +185,10 @@ def fit_dual(block: Block, products: np.ndarray | None = None) -> Solution:
         duals, held_out = kernel.solve(alpha)
         return Solution(duals, offset, alpha, probe, held_out)
 
-    best = _best(attempt, kernel.unit) if len(centred) <= LARGE else attempt(_probe_penalty(probe))
+    if not tuned:
+        best = attempt(FIRST_PENALTY * kernel.unit)
+    else:
+        best = _best(attempt, kernel.unit) if len(centred) <= LARGE else attempt(_probe_penalty(probe))
     weights = (best.weights.T.astype(precision) @ centred).T.astype(float)
     return Solution(weights, offset - means @ weights, best.alpha, probe, best.held_out)
 
