@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from reca import ReCATransformer, golden
+from reca import ReCAClassifier, ReCATransformer, golden
 from reca.cases import Cases
 from reca.cli.export import _ports, _scaling
 from reca.data import as_dataset
@@ -82,7 +82,14 @@ def test_extreme_sizes_and_gaps_train_without_a_warning(quiet, loud):
     assert scored(train(as_dataset(X, y), SMALL), as_dataset(X, y)).accuracy == 1
 
 
-def test_retraining_compands_only_where_the_model_did(model):
+def test_linear_turns_companding_off():
+    X, y = loud_and_quiet()
+    assert ReCAClassifier(width=64, linear=True).fit(X, y).model_.scaling.knee == ()
+    assert ReCATransformer(width=64, linear=True).fit(X).scaling_.knee == ()
+
+
+def test_retraining_compands_just_where_the_model_did(model):
+    assert train(as_dataset(*waves(channels=2)), like=model).scaling.knee == model.scaling.knee
     dataset = as_dataset(*loud_and_quiet(1))
     assert train(dataset, like=model).scaling.knee[1] > 0
     assert train(dataset, like=train(as_dataset(*waves(channels=2)), SMALL)).scaling.knee == ()

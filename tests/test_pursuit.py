@@ -93,6 +93,11 @@ def test_a_series_that_teaches_nothing_gives_its_mean(steps, flat):
     assert model.predictions(run(model, dataset)) == pytest.approx(y.mean(), abs=0.01)
 
 
+def test_a_constant_target_gets_no_wider_ring_than_usual():
+    dataset = as_dataset(np.sin(np.arange(100.0)), np.ones(100), regression=True, per_step=True)
+    assert train(dataset, Recipe(iterations=0)).spec.layers[0].width == 2_048
+
+
 def test_too_few_steps_are_refused():
     with pytest.raises(RecaError, match="3 steps, too few"):
         train(as_dataset(np.arange(3.0), np.arange(3.0), regression=True, per_step=True), Recipe(encoder="projections"))

@@ -49,3 +49,11 @@ def test_readings_of_any_type_are_scaled_in_double_precision(dtype):
 def test_a_wrong_number_of_channels_is_refused():
     with pytest.raises(RecaError, match="the data has 2 channels, and the model takes 1"):
         samples_of([[1], [2]], scaling=Scaling.identity(1))
+
+
+def test_cases_are_taken_by_indices_as_numpy_takes_them():
+    X = np.arange(24).reshape(4, 2, 3)
+    assert np.array_equal(list(Cases.of(X).take([2, -1, 0, -4, 2])), X[[2, -1, 0, -4, 2]])
+    for stray in 4, -5:
+        with pytest.raises(IndexError):
+            Cases.of(X).take([stray])

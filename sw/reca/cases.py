@@ -57,6 +57,6 @@ class Cases:
 
     def take(self, indices: Iterable[int]) -> "Cases":
         chosen = np.fromiter(indices, np.int64)
-        starts, stops = (self.starts[[chosen, chosen + 1]] * self.channels).tolist()
+        starts, stops = ((edges[chosen] * self.channels).tolist() for edges in (self.starts[:-1], self.starts[1:]))
         blocks = [self.values[start:stop] for start, stop in zip(starts, stops, strict=True)]
         return Cases(np.concatenate(blocks), self.lengths[chosen], self.channels)

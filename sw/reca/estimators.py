@@ -51,6 +51,7 @@ class _Reservoir(BaseEstimator):
     segments: int | None = None
     sample_bits: int | None = None
     signal_bits: int | None = None
+    linear: bool = False
     per_step: bool = False
     window: int | None = None
     hop: int | None = None

@@ -190,6 +190,11 @@ class Layer:
         return self.reservoir.insertion == "overwrite" and UNWIRED not in self.encoder.wiring
 
     @property
+    def has_automaton(self) -> bool:
+        """Whether a feature can be more than a plain comparison."""
+        return self.reservoir.iterations > 0 or not self.memoryless
+
+    @property
     def bias_bits(self) -> int:
         """Wide enough for a bias to cancel all the weights of its output."""
         return self.readout.weight_bits + self.features.bit_length()

@@ -55,6 +55,7 @@ class Choices:
     segments: Annotated[Count, Option(metavar="N", help="Parts of a case with weights of their own.")] = None
     weight_bits: Annotated[Count, Option(metavar="BITS", help="Width of a weight.")] = None
     sample_bits: Annotated[Count, Option(metavar="BITS", help="Width of an input sample.")] = None
+    linear: Annotated[bool | None, Option("--linear", help="Never compand a channel.")] = None
     balanced: Annotated[bool | None, Option("--balanced", help="Give rare classes as much say as common ones.")] = None
 
     def given(self, task: Task) -> dict:

@@ -47,7 +47,8 @@ def render(
     """`score` and `figures` are the simulated hardware's."""
     metric = "accuracy" if score.rmse is None else "rmse"
     variants = {bits: getattr(each, metric) for bits, each in sorted(by_weight_bits.items(), reverse=True)}
-    baselines = {"No automaton": getattr(no_automaton, metric), **_guess(score)}
+    baselines = {"No automaton": getattr(no_automaton, metric)} if model.spec.layers[0].has_automaton else {}
+    baselines |= _guess(score)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("reca.report", "."),
         autoescape=True,

@@ -21,7 +21,7 @@ from reca.training.problem import Problem
 from reca.training.readout import Fitted, fit_readout
 from reca.training.recipe import Recipe
 from reca.training.rounding import round_readout
-from reca.training.scaling import fit_scaling
+from reca.training.scaling import Knee, fit_scaling
 
 DEFAULTS = Recipe()
 
@@ -61,7 +61,7 @@ def train(
 def without_automaton(model: Model, dataset: Dataset, *, balanced: bool = False) -> Model:
     """The baseline: as many features from the same signals, each a comparison and nothing more."""
     problem, layer = _problem_for(model, dataset, balanced), model.spec.layers[0]
-    if layer.memoryless and not layer.reservoir.iterations:
+    if not layer.has_automaton:
         return model
     encoder = replace(layer.encoder, wiring=layer.encoder.wiring * layer.reservoir.rows)
     spec = _with_layer(model.spec, encoder=encoder, reservoir=Reservoir(iterations=0, first_row=0))
@@ -108,9 +108,9 @@ def _problem_for(
 
 def _retrain(problem: Problem, spec: Spec, earlier: Model, seed: int, progress: Progress) -> Model:
     rng, encoder, window = np.random.default_rng(seed), spec.layers[0].encoder, spec.readout.window or None
-    # The hardware that feeds the core may have no compander, so only channels that had a knee can get one.
-    found = problem.quiet_channels(window, seed) if earlier.scaling.knee else {}
-    knees = {channel: knee for channel, knee in found.items() if earlier.scaling.knee[channel]}
+    # What feeds the core has a compander on just those channels that had a knee.
+    found, before = problem.quiet_channels(window, seed), earlier.scaling
+    knees = {n: found.get(n, Knee(before.offset[n], size)) for n, size in enumerate(before.knee) if size}
     scaling = fit_scaling(problem.cases, spec.sample_bits, knees, rng)
     samples = quantise(problem.sample(ridge.PROBE_ROWS, window, rng).cases, scaling, spec.sample_bits)
     wiring, values = np.array(encoder.wiring), sorted_values(spec, samples, quantile_steps(window), rng)

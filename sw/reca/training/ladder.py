@@ -37,7 +37,7 @@ def designer_for(problem: Problem, recipe: Recipe, seed: int) -> Designer:
     """With knees, if a linear scale flattens some readings and the held-out error shows that they matter."""
     window = _window(problem.data, recipe)
     linear, knees = Designer(problem, window, seed), problem.quiet_channels(window, seed)
-    if not knees:
+    if recipe.linear or not knees:
         return linear
     companded = Designer(replace(problem, knees=knees), window, seed)
     losses = [_loss(each, each.draft(_usual(each, _precise(each, recipe, 0)))) for each in (linear, companded)]
@@ -63,7 +63,8 @@ def unfitted(dataset: Dataset, recipe: Recipe, seed: int) -> Draft:
     """A draft that owes nothing to labels."""
     blank = replace(dataset, labels=np.zeros(len(dataset)), per_step=False, regression=True)
     problem, window = Problem.of(blank, False, None), _window(dataset, recipe)
-    designer = Designer(replace(problem, knees=problem.quiet_channels(window, seed)), window, seed)
+    knees = {} if recipe.linear else problem.quiet_channels(window, seed)
+    designer = Designer(replace(problem, knees=knees), window, seed)
     encoder = "delays" if designer.window == 1 else "scales"
     return designer.draft(_precise(designer, recipe, 0).filled(width=WIDTH, encoder=encoder))
 
@@ -83,7 +84,7 @@ def _usual(designer: Designer, recipe: Recipe) -> Recipe:
     plain = (recipe.rule, recipe.insertion) == (Recipe.rule, Recipe.insertion) and not recipe.iterations
     if recipe.encoder or recipe.signals or not plain:
         return projections if recipe.encoder == "projections" else learned
-    smooth = designer.expected_error(learned) > PILOT_GAIN * designer.expected_error(projections)
+    smooth = np.inf > designer.expected_error(learned) > PILOT_GAIN * designer.expected_error(projections)
     return projections if smooth else learned
 
 

@@ -41,6 +41,7 @@ class Recipe:
     window: int | None = None
     hop: int | None = None
     balanced: bool = False
+    linear: bool = False
 
     def __post_init__(self) -> None:
         for name, bounds in _RANGES.items():
