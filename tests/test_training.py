@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from reca import golden, sim
 from reca.data import as_dataset, japanese_vowels
@@ -343,6 +344,13 @@ def test_the_verilog_gives_the_scores_of_a_trained_model(dataset, window):
     model = train(dataset, Recipe(width=16, window=window))
     samples = to_samples(model, TEST.take(range(2)))
     assert (sim.run(model, samples, simulator="icarus").scores == golden.run(model, samples).scores).all()
+
+
+def test_training_leaves_the_threads_of_blas_as_they_were():
+    with threadpool_limits(2, "blas"):
+        before = threadpool_info()
+        train(as_dataset(*waves(500)), SMALL)
+        assert threadpool_info() == before
 
 
 def test_training_does_not_load_scikit_learn():

@@ -13,6 +13,7 @@ from reca.progress import Progress, quiet
 from reca.samples import quantise
 from reca.spec import MAX_SCORE_BITS, Reservoir, Spec
 from reca.training import ladder, ridge
+from reca.training.blas import one_thread
 from reca.training.calibration import calibrate
 from reca.training.cells import quantiles, sorted_values, spread_levels, with_peaks
 from reca.training.design import quantile_steps
@@ -45,8 +46,8 @@ def train(
     if like:
         return _retrain(_problem_for(like, dataset, recipe.balanced, class_weights), like.spec, like, seed, progress)
     problem = Problem.of(dataset, recipe.balanced, class_weights)
-    designer = ladder.designer_for(problem, recipe, seed)
-    draft = ladder.choose(designer, recipe, fits, progress)
+    with one_thread():
+        draft = ladder.choose(ladder.designer_for(problem, recipe, seed), recipe, fits, progress)
     spec, lengths = draft.spec, dataset.cases.lengths
     fitted = fit_readout(problem, spec, draft.scaling, draft.thresholds, seed, progress)
     if recipe.segments is None and spec.readout.banks > 1 and (fitted.weights == fitted.weights[0]).all():

@@ -15,6 +15,7 @@ from reca.progress import Progress, quiet
 from reca.samples import quantise
 from reca.spec import Spec
 from reca.training import ridge
+from reca.training.blas import one_thread
 from reca.training.cells import PEAK_FROM
 from reca.training.problem import Problem
 from reca.training.ridge import Block
@@ -66,7 +67,8 @@ def fit_readout(
             f"{limits.MAX_SOLVER_ENTRIES:,}; use a smaller width or fewer iterations"
         )
     fit = _fit_windows if spec.readout.hop else _fit_cases
-    return fit(problem, spec, scaling, thresholds, np.random.default_rng(seed), progress)
+    with one_thread(not spec.readout.hop and len(problem.cases) <= ridge.PROBE_ROWS):
+        return fit(problem, spec, scaling, thresholds, np.random.default_rng(seed), progress)
 
 
 def _chunk_rows(spec: Spec) -> int:
@@ -150,8 +152,9 @@ def _fit_cases(
         return Block(features, *problem.targets(labels[rows]))
 
     probe = block(order[: ridge.PROBE_ROWS], (spec.readout.banks, spec.layers[0].features), np.asarray)
-    standard, features = _Standard.of(probe, float(np.median(cases.lengths)))
-    contrast, products = _choose_contrast(probe._replace(features=features))
+    with one_thread():
+        standard, features = _Standard.of(probe, float(np.median(cases.lengths)))
+        contrast, products = _choose_contrast(probe._replace(features=features))
     standard, features = standard.with_contrast(contrast), features[:, : len(standard.basis) if contrast else 1]
     features[:, 1:] *= contrast
     first = probe._replace(features=features.reshape(len(features), -1))

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import linalg
 
 from reca import host
+from reca.training.blas import threads_for
 
 PROBE_ROWS = 384
 """A problem with more rows than this is judged on its first ones, so give rows in a random order."""
@@ -152,7 +153,8 @@ def fit(blocks: Iterable[Block]) -> Solution:
         errors = (probe.targets - _times(probe, weights) - intercept) / np.maximum(1 - leverage, 1e-6)[:, None]
         return Solution(weights, intercept, alpha, probe, probe.targets - errors)
 
-    return _best(attempt, moments.unit) if len(moments.gram) <= LARGE else attempt(_probe_penalty(probe))
+    with threads_for(len(moments.gram)):
+        return _best(attempt, moments.unit) if len(moments.gram) <= LARGE else attempt(_probe_penalty(probe))
 
 
 def fit_validated(validation: Block, blocks: Iterable[Block]) -> Solution:
@@ -164,9 +166,10 @@ def fit_validated(validation: Block, blocks: Iterable[Block]) -> Solution:
         weights, intercept = moments.solve(alpha)
         return Solution(weights, intercept, alpha, validation, _times(validation, weights) + intercept)
 
-    best = _best(attempt, moments.unit)
-    moments.add(validation)
-    return Solution(*moments.solve(best.alpha), best.alpha, validation, best.held_out)
+    with threads_for(len(moments.gram)):
+        best = _best(attempt, moments.unit)
+        moments.add(validation)
+        return Solution(*moments.solve(best.alpha), best.alpha, validation, best.held_out)
 
 
 def fit_dual(block: Block, products: np.ndarray | None = None, *, tuned: bool = True) -> Solution:
@@ -185,11 +188,12 @@ def fit_dual(block: Block, products: np.ndarray | None = None, *, tuned: bool = 
         duals, held_out = kernel.solve(alpha)
         return Solution(duals, offset, alpha, probe, held_out)
 
-    if not tuned:
-        best = attempt(FIRST_PENALTY * kernel.unit)
-    else:
-        best = _best(attempt, kernel.unit) if len(centred) <= LARGE else attempt(_probe_penalty(probe))
-    weights = (best.weights.T.astype(precision) @ centred).T.astype(float)
+    with threads_for(len(centred)):
+        if not tuned:
+            best = attempt(FIRST_PENALTY * kernel.unit)
+        else:
+            best = _best(attempt, kernel.unit) if len(centred) <= LARGE else attempt(_probe_penalty(probe))
+        weights = (best.weights.T.astype(precision) @ centred).T.astype(float)
     return Solution(weights, offset - means @ weights, best.alpha, probe, best.held_out)
 
 
