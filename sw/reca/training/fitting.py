@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from reca.training.cells import quantiles, sorted_values, spread_levels, with_pe
 from reca.training.design import quantile_steps
 from reca.training.ladder import Fits
 from reca.training.problem import Problem
-from reca.training.readout import Fitted, fit_readout
+from reca.training.readout import Fitted, fit_readout, with_layer
 from reca.training.recipe import Recipe
 from reca.training.rounding import round_readout
 from reca.training.scaling import Knee, fit_scaling
@@ -51,7 +50,7 @@ def train(
     spec, lengths = draft.spec, dataset.cases.lengths
     fitted = fit_readout(problem, spec, draft.scaling, draft.thresholds, seed, progress)
     if recipe.segments is None and spec.readout.banks > 1 and (fitted.weights == fitted.weights[0]).all():
-        merged = _with_layer(spec, readout=replace(spec.readout, boundaries=()))
+        merged = with_layer(spec, readout=replace(spec.readout, boundaries=()))
         if fits is None or fits(merged, lengths):
             spec = merged
             fitted = replace(fitted, weights=fitted.weights[:1], rates=fitted.rates.sum(axis=1, keepdims=True))
@@ -65,7 +64,7 @@ def without_automaton(model: Model, dataset: Dataset, *, balanced: bool = False)
     if not layer.has_automaton:
         return model
     encoder = replace(layer.encoder, wiring=layer.encoder.wiring * layer.reservoir.rows)
-    spec = _with_layer(model.spec, encoder=encoder, reservoir=Reservoir(iterations=0, first_row=0))
+    spec = with_layer(model.spec, encoder=encoder, reservoir=Reservoir(iterations=0, first_row=0))
     return _retrain(problem, spec, model, model.training.seed or 0, quiet)
 
 
@@ -74,15 +73,11 @@ def with_weight_bits(model: Model, dataset: Dataset, bits: int, *, balanced: boo
     problem, readout = _problem_for(model, dataset, balanced), model.spec.readout
     bits = min(bits, readout.weight_bits + MAX_SCORE_BITS - model.spec.score_bits())
     spec, thresholds = (
-        _with_layer(model.spec, readout=replace(readout, weight_bits=bits)),
+        with_layer(model.spec, readout=replace(readout, weight_bits=bits)),
         model.parameters[0].thresholds,
     )
     fitted = fit_readout(problem, spec, model.scaling, thresholds, model.training.seed or 0)
     return _model(problem, spec, model.scaling, thresholds, fitted, Training(seed=model.training.seed))
-
-
-def _with_layer(spec: Spec, **stages: Any) -> Spec:
-    return replace(spec, layers=(replace(spec.layers[0], **stages),))
 
 
 def _problem_for(

@@ -1,8 +1,9 @@
 """Fit real weights to the counts of a layer's features."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -50,6 +51,10 @@ class Fitted:
     rates: np.ndarray
     probe: Block
     held_out: np.ndarray
+
+
+def with_layer(spec: Spec, **stages: Any) -> Spec:
+    return replace(spec, layers=(replace(spec.layers[0], **stages),))
 
 
 def rates_of(counts: np.ndarray, steps: np.ndarray) -> np.ndarray:
@@ -107,7 +112,7 @@ class _Standard:
         return _Standard(self.basis[kept], self.means[kept], self.scales[kept] * factors)
 
     def __call__(self, rates: np.ndarray) -> np.ndarray:
-        features = self.basis @ rates
+        features = self.basis @ rates if self.basis.size > 1 else rates.astype(np.float32)
         features -= self.means
         features *= self.scales
         return features.reshape(len(features), -1)
@@ -143,7 +148,9 @@ def _fit_cases(
     few = len(cases) <= ridge.PROBE_ROWS
     order = np.arange(len(cases)) if few else rng.permutation(len(cases))
 
-    def block(rows: np.ndarray, shape: tuple[int, ...], convert: Callable[[np.ndarray], np.ndarray]) -> Block:
+    def block(
+        spec: Spec, rows: np.ndarray, shape: tuple[int, ...], convert: Callable[[np.ndarray], np.ndarray]
+    ) -> Block:
         """Converted a few rows at a time, while they are in the cache."""
         samples = quantise(cases if few else cases.take(rows), scaling, spec.sample_bits)
         features = np.empty((len(rows), *shape), np.float32)
@@ -151,19 +158,23 @@ def _fit_cases(
             features[number * CACHED_ROWS :][:CACHED_ROWS] = convert(rates_of(*part))
         return Block(features, *problem.targets(labels[rows]))
 
-    probe = block(order[: ridge.PROBE_ROWS], (spec.readout.banks, spec.layers[0].features), np.asarray)
+    probe = block(spec, order[: ridge.PROBE_ROWS], (spec.readout.banks, spec.layers[0].features), np.asarray)
     with one_thread():
         standard, features = _Standard.of(probe, float(np.median(cases.lengths)))
         contrast, products = _choose_contrast(probe._replace(features=features))
     standard, features = standard.with_contrast(contrast), features[:, : len(standard.basis) if contrast else 1]
     features[:, 1:] *= contrast
     first = probe._replace(features=features.reshape(len(features), -1))
+    counted, convert = spec, standard
+    if not contrast:  # only the sum of the banks counts, and one bank is quicker to count
+        counted = with_layer(spec, readout=replace(spec.readout, boundaries=()))
+        convert = replace(standard, basis=standard.basis[:, :1])
 
     def blocks() -> Iterator[Block]:
         yield first
         for start in range(ridge.PROBE_ROWS, len(cases), size):
             progress("Training", start, len(cases))
-            yield block(order[start : start + size], first.features.shape[1:], standard)
+            yield block(counted, order[start : start + size], first.features.shape[1:], convert)
 
     if few or problem.few_shot:
         # Leaving out a case that is nearly all of its class makes the largest penalty look best.

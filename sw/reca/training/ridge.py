@@ -120,11 +120,12 @@ class Kernel:
         if (importance != 1).any():
             matrix *= (self.roots * self.roots.T).astype(matrix.dtype)
         # Reversed, the probe comes last, and the corner of the factor alone gives its part of the inverse.
-        self.matrix = matrix[::-1, ::-1]
+        self.matrix, self._scratch = matrix[::-1, ::-1], np.empty_like(matrix)
 
     def solve(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
         """The weight of each centred row in the solution, and leave-one-out predictions of the probe."""
-        factor = _factor(self.matrix.copy(), alpha)
+        self._scratch[:] = self.matrix
+        factor = _factor(self._scratch, alpha)
         duals = _divide(factor, ((self.targets - self.shares @ self.targets) * self.roots)[::-1])[::-1]
         corner = linalg.get_lapack_funcs("trtri", [factor])(factor[-PROBE_ROWS:, -PROBE_ROWS:], lower=True)[0]
         slack = np.einsum("ij,ij->j", corner, corner)[::-1] - self.shares[:PROBE_ROWS] / (self.unit + alpha)
