@@ -177,12 +177,12 @@ class Admission(wiring.Component):
 
 @both_geometries
 def test_each_step_is_admitted_once_and_only_when_there_is_time_and_room_for_it(geometry):
-    assert prove(Admission(geometry), 20).proven
+    assert prove(Admission(geometry)).proven
 
 
 @pytest.mark.parametrize("strictness", ["room", "spacing"])
 def test_the_admission_proof_fails_for_a_tighter_bound(strictness):
-    assert not prove(Admission(UNROLLED if strictness == "room" else SLICED, strictness), 20).proven
+    assert not prove(Admission(UNROLLED if strictness == "room" else SLICED, strictness)).proven
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -251,10 +251,10 @@ class ExactSum(wiring.Component):
 @both_geometries
 def test_no_accumulator_overflows(geometry):
     claim = ExactSum(geometry)
-    assert prove(claim, 20, clocks=claim.clocks).proven
+    assert prove(claim, clocks=claim.clocks).proven
 
 
 @both_geometries
 def test_the_overflow_proof_fails_when_scores_have_one_bit_less(geometry):
     claim = ExactSum(geometry, NarrowSpec)
-    assert not prove(claim, 20, clocks=claim.clocks).proven
+    assert not prove(claim, clocks=claim.clocks).proven
