@@ -127,7 +127,7 @@ def count_chunks(
             totals = np.concatenate([earlier, totals])
             earlier = totals[1 - span :]
             sums = window_sums(totals, chunk - (high - len(totals)), span)
-            yield sums[:, None], np.full((len(chunk), 1), readout.hop * span)
+            yield sums[:, None], np.full((len(chunk), 1), readout.window)
         else:
             steps = segments.end[low:high] - segments.begin[low:high]
             yield totals.reshape(-1, banks, layer.features), steps.reshape(-1, banks)

@@ -18,7 +18,7 @@ from reca.training.cells import quantiles, sorted_values, spread_levels, with_pe
 from reca.training.design import quantile_steps
 from reca.training.ladder import Fits
 from reca.training.problem import Problem
-from reca.training.readout import Fitted, fit_readout, with_layer
+from reca.training.readout import Fitted, fit_readout, with_layer, with_one_bank
 from reca.training.recipe import Recipe
 from reca.training.rounding import round_readout
 from reca.training.scaling import Knee, fit_scaling
@@ -50,7 +50,7 @@ def train(
     spec, lengths = draft.spec, dataset.cases.lengths
     fitted = fit_readout(problem, spec, draft.scaling, draft.thresholds, seed, progress)
     if recipe.segments is None and spec.readout.banks > 1 and (fitted.weights == fitted.weights[0]).all():
-        merged = with_layer(spec, readout=replace(spec.readout, boundaries=()))
+        merged = with_one_bank(spec)
         if fits is None or fits(merged, lengths):
             spec = merged
             fitted = replace(fitted, weights=fitted.weights[:1], rates=fitted.rates.sum(axis=1, keepdims=True))
@@ -105,7 +105,8 @@ def _problem_for(
 def _retrain(problem: Problem, spec: Spec, earlier: Model, seed: int, progress: Progress) -> Model:
     rng, encoder, window = np.random.default_rng(seed), spec.layers[0].encoder, spec.readout.window or None
     # What feeds the core has a compander on just those channels that had a knee.
-    found, before = problem.quiet_channels(window, seed), earlier.scaling
+    before = earlier.scaling
+    found = problem.quiet_channels(window, seed) if before.knee else {}
     knees = {n: found.get(n, Knee(before.offset[n], size)) for n, size in enumerate(before.knee) if size}
     scaling = fit_scaling(problem.cases, spec.sample_bits, knees, rng)
     samples = quantise(problem.sample(ridge.PROBE_ROWS, window, rng).cases, scaling, spec.sample_bits)

@@ -17,6 +17,7 @@ from reca.training.design import Designer, Draft
 from reca.training.problem import Problem
 from reca.training.recipe import Recipe
 from reca.training.rounding import round_readout
+from reca.training.scaling import Knee
 
 Fits = Callable[[Spec, np.ndarray], Geometry | None]
 """A board's budget: the geometry on which a spec serves cases of these lengths, if there is one."""
@@ -36,8 +37,8 @@ PILOT_GAIN = 9
 def designer_for(problem: Problem, recipe: Recipe, seed: int) -> Designer:
     """With knees, if a linear scale flattens some readings and the held-out error shows that they matter."""
     window = _window(problem.data, recipe)
-    linear, knees = Designer(problem, window, seed), problem.quiet_channels(window, seed)
-    if recipe.linear or not knees:
+    linear, knees = Designer(problem, window, seed), _knees(problem, recipe, window, seed)
+    if not knees:
         return linear
     companded = Designer(replace(problem, knees=knees), window, seed)
     losses = [_loss(each, each.draft(_usual(each, _precise(each, recipe, 0)))) for each in (linear, companded)]
@@ -63,14 +64,17 @@ def unfitted(dataset: Dataset, recipe: Recipe, seed: int) -> Draft:
     """A draft that owes nothing to labels."""
     blank = replace(dataset, labels=np.zeros(len(dataset)), per_step=False, regression=True)
     problem, window = Problem.of(blank, False, None), _window(dataset, recipe)
-    knees = {} if recipe.linear else problem.quiet_channels(window, seed)
-    designer = Designer(replace(problem, knees=knees), window, seed)
+    designer = Designer(replace(problem, knees=_knees(problem, recipe, window, seed)), window, seed)
     encoder = "delays" if designer.window == 1 else "scales"
     return designer.draft(_precise(designer, recipe, 0).filled(width=WIDTH, encoder=encoder))
 
 
 def _window(dataset: Dataset, recipe: Recipe) -> int | None:
     return recipe.window or (1 if dataset.per_step else None)
+
+
+def _knees(problem: Problem, recipe: Recipe, window: int | None, seed: int) -> dict[int, Knee]:
+    return {} if recipe.linear else problem.quiet_channels(window, seed)
 
 
 def _usual(designer: Designer, recipe: Recipe) -> Recipe:

@@ -12,6 +12,7 @@ from scipy import linalg
 
 from reca.errors import RecaError
 from reca.training.readout import validation_rows
+from reca.training.signals import principal_axes
 
 PROJECTIONS = 16
 DEGREE = 9
@@ -25,6 +26,8 @@ FLOOR = 1e-4
 """The search is slow to take up sums with less than this share of the mean variance of the values."""
 REACH = 2.5
 """A curve is taken to span so many deviations to each side."""
+
+_DERIVATIVES = chebyshev.chebder(np.eye(DEGREE + 1)).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +48,7 @@ def _basis(sums: np.ndarray) -> np.ndarray:
 
 def _slopes(sums: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """The derivatives of `basis`."""
-    derivatives = chebyshev.chebder(np.eye(DEGREE + 1)).T
-    slopes = derivatives[:, 1:] @ basis[:, 1:-1] + derivatives[:, :1]
+    slopes = _DERIVATIVES[:, 1:] @ basis[:, 1:-1] + _DERIVATIVES[:, :1]
     slopes *= (REACH**2 / np.hypot(REACH, sums) ** 3)[:, None]
     slopes[:, 0] = 1
     return slopes
@@ -106,8 +108,7 @@ def pursue(values: np.ndarray, targets: np.ndarray, starts: np.ndarray) -> tuple
     if not held_out.any():
         raise RecaError(f"the data has {len(values):,} steps, too few to choose projections on")
     values, targets = values - values[~held_out].mean(axis=0), targets - targets[~held_out].mean(axis=0)
-    variances, axes = np.linalg.eigh(values.T @ values / len(values))
-    spreads = np.sqrt(variances.clip(0) + FLOOR * variances.mean() + 1e-9)
+    axes, spreads = principal_axes(values, FLOOR)
     white, terms = values @ axes / spreads, values.shape[1]
     singles = np.eye(terms)[np.linspace(0, (terms - 1) // 2, max(PROJECTIONS - len(starts), 0)).astype(int)]
     directions = np.vstack([starts[:PROJECTIONS], singles]) @ axes * spreads
@@ -119,7 +120,7 @@ def pursue(values: np.ndarray, targets: np.ndarray, starts: np.ndarray) -> tuple
         return np.log(fit.loss), fit.gradient().reshape(-1)
 
     cells, noise = np.full(PROJECTIONS, CELLS / PROJECTIONS), np.var(targets, axis=0).mean() / 100
-    found: list[tuple[float, _Fit, np.ndarray]] = []
+    best: tuple[float, _Fit, np.ndarray] | None = None
     for _ in range(ROUNDS):
         costs = 1 / cells**2 + noise * cells.mean() / cells / (2 * len(rows[0]))
         penalty = np.kron(np.diag(costs), staircase) + 1e-10 * np.eye(PROJECTIONS * (DEGREE + 1))
@@ -129,10 +130,11 @@ def pursue(values: np.ndarray, targets: np.ndarray, starts: np.ndarray) -> tuple
         needs = np.cbrt(np.einsum("pco,cd,pdo->p", fit.curves, staircase, fit.curves) / targets.shape[1]) + 1e-12
         cells = np.maximum(CELLS * needs / needs.sum(), LEAST_CELLS)
         error = np.mean((fit.predict(white[held_out]) - targets[held_out]) ** 2) + needs.sum() ** 3 / CELLS**2
-        if found and error > WORTHWHILE * found[-1][0]:
+        if best and error > WORTHWHILE * best[0]:
             break
-        found.append((error, fit, cells))
+        best = error, fit, cells
         directions, noise = fit.directions, np.mean(fit.errors**2)
-    error, fit, cells = found[-1]
+    assert best is not None
+    error, fit, cells = best
     weights = fit.directions / spreads @ axes.T
     return [Projection(weights[n], cells[n] / cells.sum(), fit.levels(n)) for n in range(PROJECTIONS)], float(error)

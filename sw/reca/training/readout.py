@@ -57,6 +57,10 @@ def with_layer(spec: Spec, **stages: Any) -> Spec:
     return replace(spec, layers=(replace(spec.layers[0], **stages),))
 
 
+def with_one_bank(spec: Spec) -> Spec:
+    return with_layer(spec, readout=replace(spec.readout, boundaries=()))
+
+
 def rates_of(counts: np.ndarray, steps: np.ndarray) -> np.ndarray:
     return np.divide(counts, steps.sum(axis=1).astype(np.float32)[:, None, None], dtype=np.float32)
 
@@ -167,7 +171,7 @@ def _fit_cases(
     first = probe._replace(features=features.reshape(len(features), -1))
     counted, convert = spec, standard
     if not contrast:  # only the sum of the banks counts, and one bank is quicker to count
-        counted = with_layer(spec, readout=replace(spec.readout, boundaries=()))
+        counted = with_one_bank(spec)
         convert = replace(standard, basis=standard.basis[:, :1])
 
     def blocks() -> Iterator[Block]:

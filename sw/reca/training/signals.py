@@ -81,6 +81,12 @@ def recent_terms(channels: int, length: int) -> list[Term]:
     return [Term(channel, delay) for delay in DELAYS if delay < length for channel in range(channels)][:LEARNED_TERMS]
 
 
+def principal_axes(values: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """Of centred (rows, terms) `values`, and the spread along each. Variances gain `floor` times their mean."""
+    variances, axes = np.linalg.eigh(values.T @ values / len(values))
+    return axes, np.sqrt(variances.clip(0) + floor * variances.mean() + 1e-9)
+
+
 class Directions(NamedTuple):
     """(sums, terms) weights: of the linear predictor of each target, and of the directions in which its error curves
     most (the principal Hessian directions of Li, 1992), the strongest first.
@@ -94,8 +100,8 @@ class Directions(NamedTuple):
     def of(cls, values: np.ndarray, targets: np.ndarray, floor: float) -> "Directions":
         """From (rows, terms) `values`. A sum with less than `floor` times their mean variance is played down."""
         values, targets = values - values.mean(axis=0), targets - targets.mean(axis=0)
-        variances, axes = np.linalg.eigh(values.T @ values / len(values))
-        whitening = axes / np.sqrt(variances.clip(0) + floor * variances.mean() + 1e-9)
+        axes, spreads = principal_axes(values, floor)
+        whitening = axes / spreads
         white = values @ whitening
         slopes = white.T @ targets / len(values)
         errors = (targets - white @ slopes).T[: limits.MAX_TERMS]
